@@ -1,0 +1,42 @@
+/** How much text one reply may hold. */
+export interface Budget {
+  chars: number;
+  /** The client measures the serialized result, where each quote and backslash counts twice. */
+  serialized: boolean;
+}
+
+/** What a piece of JSON text takes from the budget. */
+export function costOfText(json: string, budget: Budget): number {
+  return budget.serialized ? JSON.stringify(json).length - 2 : json.length;
+}
+
+/** What a value takes from the budget once it is JSON. */
+export function costOf(value: unknown, budget: Budget): number {
+  return costOfText(JSON.stringify(value), budget);
+}
+
+export function fits(value: unknown, budget: Budget): boolean {
+  return costOf(value, budget) <= budget.chars;
+}
+
+/** The largest count in 0..most that `accepts` takes, or 0. It must take all smaller counts too. */
+export function largestAccepted(most: number, accepts: (count: number) => boolean): number {
+  if (accepts(most)) return most;
+  let [low, high] = [0, most - 1];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (accepts(middle)) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+/** At most `length` UTF-16 units from the start of the text, never half a character. */
+export function prefixOf(text: string, length: number): string {
+  const splitsPair = length > 0 && (text.codePointAt(length - 1) ?? 0) > 0xffff;
+  return text.slice(0, splitsPair ? length - 1 : length);
+}
+
+export function abbreviate(text: string, length: number): string {
+  return text.length <= length ? text : `${prefixOf(text, Math.max(0, length - 1))}…`;
+}

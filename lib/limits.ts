@@ -1,0 +1,37 @@
+const MB = 1024 * 1024;
+
+/** Every limit that a caller can meet. A test holds docs/limits.md to this table. */
+export const LIMITS = {
+  replyChars: 24_000,
+  smallestReplyChars: 500,
+  largestReplyChars: 200_000_000,
+  clineResultChars: 8_000,
+  pageRows: 1_000,
+  blobPreviewBytes: 64,
+
+  timeoutMs: 5_000,
+  exportTimeoutMs: 120_000,
+  longestTimeoutMs: 600_000,
+  connectCountMs: 400,
+
+  sqlChars: 1_000_000,
+  messageBytes: 16 * MB,
+  queuedCalls: 2_000,
+  workers: 4,
+  stuckWorkers: 4,
+
+  heapBytes: 512 * MB,
+  temporaryFileBytes: 2048 * MB,
+  fetchedBytes: 64 * MB,
+
+  countAheadRows: 25_000,
+  countAheadMs: 150,
+  firstReadAheadBytes: MB / 4,
+  readAheadBytes: 64 * MB,
+  readAheadLifeMs: 120_000,
+
+  lingerMs: 200,
+  connectionLifeS: 3_600,
+  connectionsPerClient: 1_000,
+  auditBacklogBytes: 16 * MB,
+} as const;

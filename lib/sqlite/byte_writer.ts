@@ -1,0 +1,58 @@
+import { utf8 } from "./symbols.ts";
+
+const encoder = new TextEncoder();
+const ZERO = 0x30;
+
+/** A growing run of UTF-8, so that rows go from SQLite to text without becoming values. */
+export class ByteWriter {
+  bytes = new Uint8Array(1 << 16);
+  length = 0;
+
+  /** Makes room for `count` more bytes, which may replace `bytes`. */
+  reserve(count: number): Uint8Array {
+    if (this.length + count > this.bytes.length) {
+      const larger = new Uint8Array(Math.max(this.bytes.length * 2, this.length + count));
+      larger.set(this.bytes);
+      this.bytes = larger;
+    }
+    return this.bytes;
+  }
+
+  byte(value: number): void {
+    this.reserve(1)[this.length++] = value;
+  }
+
+  ascii(text: string): void {
+    const bytes = this.reserve(text.length);
+    let at = this.length;
+    for (let index = 0; index < text.length; index++) bytes[at++] = text.charCodeAt(index);
+    this.length = at;
+  }
+
+  text(text: string): void {
+    this.append(encoder.encode(text));
+  }
+
+  append(source: Uint8Array): void {
+    this.reserve(source.length).set(source, this.length);
+    this.length += source.length;
+  }
+
+  integer(value: number): void {
+    if (value < 0 || value > 0x7fffffff) return this.ascii(String(value));
+    let digits = 1;
+    for (let bound = 10; value >= bound; bound *= 10) digits++;
+    const bytes = this.reserve(digits);
+    let at = this.length += digits;
+    let rest = value | 0;
+    do {
+      const quotient = rest / 10 | 0;
+      bytes[--at] = ZERO + rest - quotient * 10;
+      rest = quotient;
+    } while (rest > 0);
+  }
+
+  decode(start: number, end: number): string {
+    return utf8.decode(this.bytes.subarray(start, end));
+  }
+}

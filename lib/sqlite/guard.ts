@@ -1,0 +1,144 @@
+import { hasCode, ToolError } from "../errors.ts";
+import { Authorizer, type Findings } from "./authorizer.ts";
+import { type Connection, DOUBLE_QUOTED_STRINGS } from "./connection.ts";
+import { bindParameters } from "./parameters.ts";
+import { pinQuotedNames } from "./quoted_words.ts";
+import type { Statement } from "./statement.ts";
+import { keywordOf, quoteText, tokenize } from "./tokens.ts";
+import type { Query } from "./values.ts";
+
+/** Only chooses the error for SQL that does not compile, such as a DROP of a missing table. */
+const WRITING_VERBS =
+  /^(ALTER|ANALYZE|ATTACH|CREATE|DELETE|DROP|INSERT|REINDEX|REPLACE|TRUNCATE|UPDATE|VACUUM)$/;
+
+/** A caller's statement that has passed the guard, with its parameters bound. */
+export interface Read {
+  statement: Statement;
+  findings: Findings;
+  notices: string[];
+}
+
+export interface ReadOptions {
+  /** Fill `findings.reads`. */
+  listReads?: boolean;
+}
+
+/** The one door through which callers' SQL reaches a connection. */
+export class Guard {
+  readonly #authorizer: Authorizer;
+  #lenientQuotes = false;
+
+  /** `journalMode` is the file's, when the connection was opened in a way that misreports it. */
+  constructor(readonly connection: Connection, readonly journalMode?: string) {
+    this.#authorizer = new Authorizer(connection);
+    connection.configure(DOUBLE_QUOTED_STRINGS, false);
+  }
+
+  /** Compiles the query, refuses it unless it is a single read, and lends it to `use`. */
+  read<T>({ sql, params }: Query, use: (read: Read) => T, options: ReadOptions = {}): T {
+    if (sql.includes("\0")) {
+      throw new ToolError("invalid_argument", "The SQL holds a NUL character.", {
+        hint: "Write char(0), or pass the text in params.",
+      });
+    }
+    const findings: Findings = { reads: options.listReads ? [] : undefined };
+    const notices: string[] = [];
+    let statement: Statement | undefined;
+    this.#authorizer.findings = findings;
+    try {
+      statement = this.#compile(sql, notices);
+      requireSingleRead(statement, sql, findings);
+      if (this.journalMode && findings.pragma === "journal_mode") {
+        const truthful = this.connection.prepare(`SELECT '${this.journalMode}' AS journal_mode`);
+        statement.finalize();
+        statement = truthful;
+      }
+      bindParameters(statement, params);
+      return use({ statement, findings, notices });
+    } catch (error) {
+      if (findings.denied) throw refusal(findings.denied);
+      if (hasCode(error, "sql_error") && isFailedWrite(sql, error.message)) {
+        throw refusal("this statement is a write");
+      }
+      throw error;
+    } finally {
+      statement?.finalize();
+      this.#authorizer.findings = undefined;
+      this.#allowQuotedStrings(false);
+    }
+  }
+
+  /** Runs the server's own SQL, also in the middle of a read. */
+  unchecked<T>(work: (connection: Connection) => T): T {
+    return this.#authorizer.unchecked(() => work(this.connection));
+  }
+
+  close(): void {
+    this.connection.close();
+    this.#authorizer.close();
+  }
+
+  /** Double quotes mean names, except around a compared value or inside a stored view. */
+  #compile(sql: string, notices: string[]): Statement {
+    try {
+      return this.connection.prepare(sql);
+    } catch (error) {
+      const unknown = unknownColumn(error);
+      if (unknown === undefined) throw error;
+      const { pinned, values } = pinQuotedNames(sql);
+      this.#allowQuotedStrings(true);
+      try {
+        this.connection.prepare(pinned).finalize();
+      } catch (pinnedError) {
+        if (unknownColumn(pinnedError) === unknown) throw error;
+        // Its offset would point into SQL that the caller never wrote.
+        if (pinned !== sql && pinnedError instanceof ToolError) delete pinnedError.failure.offset;
+        throw pinnedError;
+      }
+      notices.push(
+        values.includes(unknown)
+          ? `"${unknown}" names no column and was read as text. Write text as ${
+            quoteText(unknown)
+          }.`
+          : `A stored view has "${unknown}", which names no column and was read as text.`,
+      );
+      return this.connection.prepare(sql);
+    }
+  }
+
+  #allowQuotedStrings(allowed: boolean): void {
+    if (allowed !== this.#lenientQuotes) this.connection.configure(DOUBLE_QUOTED_STRINGS, allowed);
+    this.#lenientQuotes = allowed;
+  }
+}
+
+function requireSingleRead(statement: Statement, sql: string, findings: Findings): void {
+  const rest = sql.includes(";") ? sql.slice(statement.sql.length) : "";
+  if (rest !== "" && tokenize(rest).some((token) => token.text !== ";")) {
+    throw refusal("the SQL holds a second statement", "Send one statement a call.");
+  }
+  // Asking for the journal mode compiles to the same instruction as setting it.
+  const reads = statement.isReadOnly || findings.pragma === "journal_mode" && isPragma(sql);
+  if (!reads || statement.columnCount === 0) throw refusal("this statement is a write");
+}
+
+function isPragma(sql: string): boolean {
+  return keywordOf(tokenize(sql)[0]) === "PRAGMA";
+}
+
+function isFailedWrite(sql: string, message: string): boolean {
+  return /^cannot modify|may not be modified$/.test(message) ||
+    WRITING_VERBS.test(keywordOf(tokenize(sql)[0]));
+}
+
+function unknownColumn(error: unknown): string | undefined {
+  if (!hasCode(error, "sql_error")) return;
+  const match = /^no such column: (?:"(.*)" - should this be a string.*|(.*))$/s.exec(
+    error.message,
+  );
+  return match?.[1] ?? match?.[2];
+}
+
+function refusal(why: string, hint = "Use SELECT, WITH, VALUES or a reading PRAGMA."): ToolError {
+  return new ToolError("not_read_only", `This server only reads: ${why}.`, { hint });
+}

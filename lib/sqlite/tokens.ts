@@ -1,0 +1,58 @@
+/** SQL as tokens, for hints and descriptions. What may run is never decided from these. */
+export interface Token {
+  /** `quoted` is an identifier in "", `` or []. */
+  kind: "comment" | "string" | "blob" | "quoted" | "number" | "parameter" | "word" | "symbol";
+  text: string;
+  start: number;
+  end: number;
+}
+
+const PATTERNS: [Token["kind"], RegExp][] = [
+  ["comment", /--[^\n]*|\/\*[^]*?(?:\*\/|$)/],
+  ["string", /'[^']*(?:''[^']*)*'?/],
+  ["blob", /[xX]'[^']*'?/],
+  ["quoted", /"[^"]*(?:""[^"]*)*"?|`[^`]*(?:``[^`]*)*`?|\[[^\]]*\]?/],
+  ["number", /0[xX][\da-fA-F_]+|(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?/],
+  ["parameter", /\?\d*|(?<!:):[\w$\x80-\uffff]+|[@$][\w$\x80-\uffff]+/],
+  ["word", /(?!\ufeff)[A-Za-z_\x80-\uffff][\w$\x80-\uffff]*/],
+  ["symbol", /->>|->|<>|<=|>=|==|!=|<<|>>|\|\||::|[^ \t\n\f\r\ufeff]/],
+];
+const TOKEN = new RegExp(PATTERNS.map(([, pattern]) => `(${pattern.source})`).join("|"), "g");
+
+export function tokenizeWithComments(sql: string): Token[] {
+  return Array.from(sql.matchAll(TOKEN), (match) => ({
+    kind: PATTERNS[match.indexOf(match[0], 1) - 1][0],
+    text: match[0],
+    start: match.index,
+    end: match.index + match[0].length,
+  }));
+}
+
+export function tokenize(sql: string): Token[] {
+  return tokenizeWithComments(sql).filter((token) => token.kind !== "comment");
+}
+
+/** A word or symbol in upper case, for comparing with keywords; "" for anything else. */
+export function keywordOf(token: Token | undefined): string {
+  return token?.kind === "word" || token?.kind === "symbol" ? token.text.toUpperCase() : "";
+}
+
+/** The name or text that a token spells, without its quotes. */
+export function unquote({ kind, text }: Token): string {
+  if (kind !== "quoted" && kind !== "string") return text;
+  const inner = text.slice(1, -1);
+  return text[0] === "[" ? inner : inner.replaceAll(text[0] + text[0], text[0]);
+}
+
+export function quoteName(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export function quoteText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+/** A name as SQLite compares it: only ASCII letters lose their case. */
+export function foldName(name: string): string {
+  return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
