@@ -1,0 +1,104 @@
+import { parse } from "node:path";
+import { hasCode, ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { locate } from "./gate.ts";
+import { pathsMeantBy } from "./paths.ts";
+
+/** The databases on the command line, by file stem. One that is missing may appear later. */
+export function nameDatabases(locations: string[]): Map<string, string> {
+  const named = new Map<string, string>();
+  for (const location of locations) {
+    const path = likeliestPath(location);
+    const { name } = parse(path);
+    const other = named.get(name);
+    if (other !== undefined && other !== path) {
+      throw new Error(`"${other}" and "${path}" would both have the connection id "${name}".`);
+    }
+    named.set(name, path);
+  }
+  return named;
+}
+
+function likeliestPath(location: string): string {
+  try {
+    return locate(location).path;
+  } catch (error) {
+    if (!hasCode(error, "permission_denied", "not_found", "not_a_database")) throw error;
+    return pathsMeantBy(location)[0];
+  }
+}
+
+/** The connection ids that one client may use. An id stands for a path; nothing is held open. */
+export class Connections {
+  /** The least recently used comes first. */
+  readonly #opened = new Map<string, { path: string; expiresAt: number }>();
+
+  constructor(readonly named: ReadonlyMap<string, string>) {}
+
+  open(path: string): string {
+    const id = crypto.randomUUID();
+    this.#renew(id, path);
+    if (this.#opened.size > LIMITS.connectionsPerClient) {
+      this.#opened.delete(this.#opened.keys().next().value!);
+    }
+    return id;
+  }
+
+  /** Each database once, under its command-line name or else its latest id. */
+  known(): { id: string; path: string }[] {
+    this.#dropExpired();
+    const ids = new Map<string, string>();
+    for (const [id, { path }] of this.#opened) ids.set(path, id);
+    for (const [id, path] of this.named) ids.set(path, id);
+    return Array.from(ids, ([path, id]) => ({ id, path }));
+  }
+
+  resolve(typedId: string | undefined): { id: string; path: string } {
+    this.#dropExpired();
+    const id = typedId?.trim() ?? this.#onlyId();
+    const named = this.named.get(id);
+    if (named !== undefined) return { id, path: named };
+    const path = this.#opened.get(id)?.path;
+    if (path === undefined) {
+      throw new ToolError(
+        "unknown_connection",
+        `The connection "${id}" is unknown or has expired.`,
+        {
+          hint: `Call connect_database again.${this.#listing()}`,
+        },
+      );
+    }
+    this.#renew(id, path);
+    return { id, path };
+  }
+
+  #onlyId(): string {
+    const known = this.known();
+    if (known.length === 1) return known[0].id;
+    if (known.length > 1) {
+      throw new ToolError("invalid_argument", "Several databases are open: pass connection_id.", {
+        hint: this.#listing().trim(),
+      });
+    }
+    throw new ToolError("unknown_connection", "No database is connected.", {
+      hint: "Call connect_database with the path of a SQLite file.",
+    });
+  }
+
+  #listing(): string {
+    const known = this.known().slice(0, 20).map(({ id, path }) => `${id} (${parse(path).base})`);
+    return known.length > 0 ? ` Open now: ${known.join(", ")}.` : "";
+  }
+
+  #renew(id: string, path: string): void {
+    this.#opened.delete(id);
+    this.#opened.set(id, { path, expiresAt: Date.now() + LIMITS.connectionLifeS * 1000 });
+  }
+
+  #dropExpired(): void {
+    for (const [id, { expiresAt }] of this.#opened) {
+      if (expiresAt > Date.now()) return;
+      this.#opened.delete(id);
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { hasCode, ToolError } from "../errors.ts";
+import type { Deadline } from "../pool/deadline.ts";
+import type { Pool } from "../pool/pool.ts";
+import type { Target } from "../sqlite/database_file.ts";
+import type { RowQuery, Rows } from "../sqlite/fetch_rows.ts";
+import type { InputOf, Operation, OutputOf } from "../sqlite/operations.ts";
+
+const LONGEST_LOCK_PAUSE_MS = 16;
+
+/** One admitted file, as one call sees it: everything asked of it obeys that call's deadline. */
+export class Database {
+  constructor(
+    readonly target: Target,
+    readonly deadline: Deadline,
+    readonly pool: Pool,
+    readonly owner: object,
+  ) {}
+
+  /** Runs an operation in a worker, waiting out locks here: SQLite's own wait cannot be stopped. */
+  async run<O extends Operation>(
+    operation: O,
+    input: InputOf<O>,
+    onProgress?: (done: number) => void,
+  ): Promise<OutputOf<O>> {
+    const { target, deadline, owner } = this;
+    const job = { target, operation, input, deadline: deadline.at };
+    for (let pauseMs = 1;; pauseMs = Math.min(pauseMs * 2, LONGEST_LOCK_PAUSE_MS)) {
+      try {
+        return await this.pool.run(job, { owner, deadline, onProgress }) as OutputOf<O>;
+      } catch (error) {
+        if (!hasCode(error, "locked") || deadline.remainingMs < 2 * LONGEST_LOCK_PAUSE_MS) {
+          throw error;
+        }
+        await deadline.pause(pauseMs).catch((reason) => {
+          throw hasCode(reason, "timeout") ? error : reason;
+        });
+      }
+    }
+  }
+
+  /** Runs the queries on one snapshot. Each reports its own failure. */
+  batch(queries: RowQuery[], sliceMs?: number): Promise<Rows[]> {
+    return queries.length > 0 ? this.run("fetchRows", { queries, sliceMs }) : Promise.resolve([]);
+  }
+
+  async query(query: RowQuery): Promise<Rows> {
+    const [result] = await this.batch([query]);
+    if (result.failure) throw ToolError.from(result.failure);
+    return result;
+  }
+
+  /** Time for work that may stop early: `ms`, or a share of what is left if that is less. */
+  slice(ms: number, share = 0.5): number {
+    return Math.min(ms, this.deadline.remainingMs * share);
+  }
+}

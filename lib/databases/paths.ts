@@ -1,0 +1,60 @@
+import { join, resolve } from "node:path";
+import process from "node:process";
+import { grantedEnv } from "../environment.ts";
+import { ToolError } from "../errors.ts";
+
+const isWindows = process.platform === "win32";
+
+/**
+ * The absolute paths that a typed location may mean, likeliest first. A URL's options are
+ * dropped: they never reach SQLite.
+ */
+export function pathsMeantBy(typed: string): string[] {
+  const text = typed.trim().replace(/^(["'`])(.*)\1$/s, "$2").replace(/^[“‘](.*)[”’]$/s, "$1")
+    .trim();
+  if (text === "" || text.includes("\0") || /^(sqlite3?:\/*|file:)?:memory:/.test(text)) {
+    throw new ToolError("invalid_argument", `${JSON.stringify(typed)} does not name a file.`, {
+      hint: "Give the path of a SQLite database file.",
+    });
+  }
+  const forms = pathsInUrl(text) ?? [text];
+  // A terminal escapes the spaces in a path that is dragged onto it.
+  if (!isWindows && text.includes("\\ ")) forms.push(text.replace(/\\(.)/g, "$1"));
+  return [...new Set(forms.map((form) => resolve(withHome(form))))];
+}
+
+function pathsInUrl(text: string): string[] | undefined {
+  const url = /^(?:jdbc:)?(file|sqlite3?(?:\+\w+)?):(.*)$/is.exec(text);
+  if (!url) {
+    if (!/^[a-z][\w+.-]+:\/\//i.test(text)) return;
+    throw new ToolError("invalid_argument", "Only local SQLite files can be opened.", {
+      hint: "Give a path, a file: URL or a sqlite:/// URL.",
+    });
+  }
+  if (/^(\/\/\/?)?file:/i.test(url[2])) return pathsInUrl(url[2].replace(/^\/+/, ""));
+  const rest = url[2].replace(/^\/\/(localhost(?=\/))?/i, "");
+  // After the URL's own reading, allow for a name with % # or ? that was pasted in unescaped.
+  const paths = [decoded(rest.replace(/[?#].*/s, "")), rest.replace(/\?.*/s, ""), rest]
+    .map((path) => path.replace(isWindows ? /^\/+(?=[a-z]:|~)/i : /^\/(?=~\/|\.\.?\/)/, ""));
+  // To SQLAlchemy sqlite:///a.db is relative; to most other tools it is /a.db.
+  const mayBeRelative = url[1].toLowerCase() !== "file" && /^\/[^/]/.test(paths[0]);
+  return mayBeRelative ? [...paths, paths[0].slice(1)] : paths;
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function withHome(path: string): string {
+  if (!/^~([/\\]|$)/.test(path)) return path;
+  const variable = isWindows ? "USERPROFILE" : "HOME";
+  const home = grantedEnv(variable);
+  if (home) return join(home, path.slice(1));
+  throw new ToolError("invalid_argument", `Cannot expand "~": ${variable} is not readable.`, {
+    hint: `Give the absolute path, or start the server with --allow-env=${variable}.`,
+  });
+}

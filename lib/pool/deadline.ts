@@ -1,0 +1,52 @@
+import { ToolError } from "../errors.ts";
+
+/** The time that one call has, and the way to end it early. Lighter than an AbortSignal. */
+export class Deadline {
+  /** On the clock of Date.now(). */
+  readonly at: number;
+  /** Why the call must stop, once it must. */
+  reason?: ToolError;
+  readonly #listeners = new Set<(reason: ToolError) => void>();
+  readonly #timer: ReturnType<typeof setTimeout>;
+
+  constructor(readonly ms: number) {
+    this.at = Date.now() + ms;
+    this.#timer = setTimeout(() =>
+      this.abort(
+        new ToolError("timeout", `The call was stopped at its deadline of ${ms} ms.`, {
+          hint: "Narrow the query, or pass a larger timeout_ms.",
+        }),
+      ), ms);
+  }
+
+  get remainingMs(): number {
+    return Math.max(0, this.at - Date.now());
+  }
+
+  abort(reason: ToolError): void {
+    if (this.reason) return;
+    this.reason = reason;
+    clearTimeout(this.#timer);
+    for (const listener of this.#listeners) listener(reason);
+  }
+
+  /** Returns the function that stops listening. */
+  onAbort(listener: (reason: ToolError) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  throwIfAborted(): void {
+    if (this.reason) throw this.reason;
+  }
+
+  /** Lets other calls run for `ms`, then throws if this one must stop. */
+  async pause(ms = 0): Promise<void> {
+    await new Promise((resolve) => setTimeout(resolve, ms));
+    this.throwIfAborted();
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#timer);
+  }
+}

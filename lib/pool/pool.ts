@@ -1,0 +1,155 @@
+import { ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Job } from "../sqlite/worker.ts";
+import type { Deadline } from "./deadline.ts";
+import { temporaryFileBytes } from "./temporary_files.ts";
+import { type Task, Thread } from "./thread.ts";
+
+const WATCH_EVERY_MS = 5;
+const MEASURE_DISK_EVERY_MS = 50;
+const RETIRE_AFTER_MS = 3_000;
+/** A second worker costs memory, so it is started only behind a job that is not a quick one. */
+const GROW_AFTER_MS = 4;
+
+export interface Submission {
+  owner: object;
+  deadline: Deadline;
+  onProgress?: (done: number) => void;
+}
+
+/** Runs jobs on workers. Clients take turns, and a stopped call never waits for its worker. */
+export class Pool {
+  readonly #threads: Thread[] = [];
+  /** Waiting tasks by client. Serving a client moves it to the back. */
+  readonly #queues = new Map<object, Set<Task>>();
+  #watchTimer?: ReturnType<typeof setInterval>;
+  #retireTimer?: ReturnType<typeof setTimeout>;
+  #diskMeasuredAt = 0;
+
+  /** `share` is the number of workers that one client may occupy. */
+  constructor(readonly share: number = LIMITS.workers) {
+    this.#addThread();
+  }
+
+  run(job: Job, { owner, deadline, onProgress }: Submission): Promise<unknown> {
+    deadline.throwIfAborted();
+    const queue = this.#queues.getOrInsertComputed(owner, () => new Set());
+    if (queue.size >= LIMITS.queuedCalls) {
+      throw new ToolError("rate_limited", `${queue.size} calls are already waiting.`, {
+        hint: "Wait for some replies before sending more.",
+      });
+    }
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    const task: Task = { job, owner, onProgress, resolve, reject };
+    const stopListening = deadline.onAbort((reason) => {
+      if (this.#dequeue(task)) reject(this.#neverStarted(reason));
+      else this.#threads.find((thread) => thread.task === task)?.abort(reason);
+    });
+    queue.add(task);
+    this.#dispatch();
+    this.#watchTimer ??= setInterval(() => this.#watch(), WATCH_EVERY_MS);
+    return promise.finally(stopListening);
+  }
+
+  #dequeue(task: Task): boolean {
+    const queue = this.#queues.get(task.owner);
+    if (!queue?.delete(task)) return false;
+    if (queue.size === 0) this.#queues.delete(task.owner);
+    return true;
+  }
+
+  #neverStarted(reason: ToolError): ToolError {
+    if (reason.code !== "timeout" || this.#threads.some((thread) => thread.isStarting)) {
+      return reason;
+    }
+    return new ToolError("timeout", `${reason.message} It never started: every worker was busy.`, {
+      hint: "Try again when the other queries have ended.",
+    });
+  }
+
+  /** The task whose turn it is: that of the waiting client with the fewest running. */
+  #nextTask(): Task | undefined {
+    let next: Task | undefined;
+    let fewest = this.share;
+    for (const [owner, queue] of this.#queues) {
+      const running = this.#threads.filter(({ task }) => task?.owner === owner);
+      // On a shared server a client's stuck workers count against it, and against no one else.
+      const held = this.share < LIMITS.workers ? running : running.filter((one) => !one.isStuck);
+      if (held.length < fewest) [next, fewest] = [queue.values().next().value, held.length];
+      if (fewest === 0) break;
+    }
+    return next;
+  }
+
+  #dispatch(): void {
+    for (const thread of this.#threads) {
+      if (!thread.isFree) continue;
+      const task = this.#nextTask();
+      if (!task) return;
+      this.#dequeue(task);
+      const rest = this.#queues.get(task.owner);
+      if (rest && this.#queues.delete(task.owner)) this.#queues.set(task.owner, rest);
+      thread.start(task);
+    }
+  }
+
+  #watch(): void {
+    const busy = this.#threads.filter((thread) => thread.task);
+    for (const thread of busy) thread.watch();
+    this.#limitTemporaryFiles(busy);
+    this.#dispatch();
+    this.#grow();
+    if (busy.length > 0 || this.#queues.size > 0) return;
+    clearInterval(this.#watchTimer);
+    this.#watchTimer = undefined;
+    clearTimeout(this.#retireTimer);
+    if (this.#threads.length > 1) {
+      this.#retireTimer = setTimeout(() => this.#retireSpareThreads(), RETIRE_AFTER_MS);
+    }
+  }
+
+  #grow(): void {
+    const stuck = this.#threads.filter((thread) => thread.isStuck).length;
+    const hasRoom = this.#threads.length < LIMITS.workers + Math.min(stuck, LIMITS.stuckWorkers);
+    const areAllHeldUp = this.#threads.every((thread) =>
+      thread.task && Date.now() - thread.since >= GROW_AFTER_MS
+    );
+    if (hasRoom && areAllHeldUp && this.#nextTask()) this.#addThread();
+  }
+
+  #limitTemporaryFiles(busy: Thread[]): void {
+    const now = Date.now();
+    const suspects = busy.filter((thread) =>
+      thread.isSpilling && now - thread.since >= MEASURE_DISK_EVERY_MS
+    );
+    if (suspects.length === 0 || now - this.#diskMeasuredAt < MEASURE_DISK_EVERY_MS) return;
+    this.#diskMeasuredAt = now;
+    if (suspects.some((thread) => thread.isAborting && !thread.isStuck)) return;
+    if (temporaryFileBytes() <= LIMITS.temporaryFileBytes) return;
+    const megabytes = LIMITS.temporaryFileBytes / 2 ** 20;
+    suspects.filter((thread) => !thread.isStuck).sort((a, b) => a.since - b.since)[0]?.abort(
+      new ToolError("too_large", `The query needs more than ${megabytes} MB of temporary files.`, {
+        hint: "Sort or group fewer rows, or fewer columns.",
+      }),
+    );
+  }
+
+  #addThread(): void {
+    const thread: Thread = new Thread(() => this.#dispatch(), (error) => {
+      this.#threads.splice(this.#threads.indexOf(thread), 1);
+      if (!thread.isStarting) return;
+      // The next worker would fail to start in the same way.
+      for (const queue of this.#queues.values()) for (const task of queue) task.reject(error);
+      this.#queues.clear();
+    });
+    this.#threads.push(thread);
+  }
+
+  #retireSpareThreads(): void {
+    for (const thread of this.#threads.slice(1)) {
+      if (!thread.isFree || Date.now() - thread.since < RETIRE_AFTER_MS / 2) continue;
+      thread.retire();
+      this.#threads.splice(this.#threads.indexOf(thread), 1);
+    }
+  }
+}

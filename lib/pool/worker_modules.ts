@@ -1,0 +1,68 @@
+// Starting a worker from a file needs read access to that file, but importing it as text needs
+// none. A bundle replaces this module with one that holds the worker as a single script.
+import budget from "../budget.ts" with { type: "text" };
+import environment from "../environment.ts" with { type: "text" };
+import errors from "../errors.ts" with { type: "text" };
+import limits from "../limits.ts" with { type: "text" };
+import authorizer from "../sqlite/authorizer.ts" with { type: "text" };
+import byteWriter from "../sqlite/byte_writer.ts" with { type: "text" };
+import connection from "../sqlite/connection.ts" with { type: "text" };
+import control from "../sqlite/control.ts" with { type: "text" };
+import databaseFile from "../sqlite/database_file.ts" with { type: "text" };
+import fetchRows from "../sqlite/fetch_rows.ts" with { type: "text" };
+import guard from "../sqlite/guard.ts" with { type: "text" };
+import header from "../sqlite/header.ts" with { type: "text" };
+import jsonWriter from "../sqlite/json_writer.ts" with { type: "text" };
+import library from "../sqlite/library.ts" with { type: "text" };
+import operations from "../sqlite/operations.ts" with { type: "text" };
+import pageReply from "../sqlite/page_reply.ts" with { type: "text" };
+import pageWriter from "../sqlite/page_writer.ts" with { type: "text" };
+import parameters from "../sqlite/parameters.ts" with { type: "text" };
+import queryPlan from "../sqlite/query_plan.ts" with { type: "text" };
+import quotedWords from "../sqlite/quoted_words.ts" with { type: "text" };
+import readPages from "../sqlite/read_pages.ts" with { type: "text" };
+import reader from "../sqlite/reader.ts" with { type: "text" };
+import resultCodes from "../sqlite/result_codes.ts" with { type: "text" };
+import statement from "../sqlite/statement.ts" with { type: "text" };
+import symbols from "../sqlite/symbols.ts" with { type: "text" };
+import tokens from "../sqlite/tokens.ts" with { type: "text" };
+import tuning from "../sqlite/tuning.ts" with { type: "text" };
+import values from "../sqlite/values.ts" with { type: "text" };
+import vfs from "../sqlite/vfs.ts" with { type: "text" };
+import worker from "../sqlite/worker.ts" with { type: "text" };
+
+export const WORKER_ENTRY = "sqlite/worker.ts";
+
+/** The source of everything that a worker imports, by its path under lib/. */
+export const WORKER_MODULES: Record<string, string> = {
+  "budget.ts": budget,
+  "environment.ts": environment,
+  "errors.ts": errors,
+  "limits.ts": limits,
+  "sqlite/authorizer.ts": authorizer,
+  "sqlite/byte_writer.ts": byteWriter,
+  "sqlite/connection.ts": connection,
+  "sqlite/control.ts": control,
+  "sqlite/database_file.ts": databaseFile,
+  "sqlite/fetch_rows.ts": fetchRows,
+  "sqlite/guard.ts": guard,
+  "sqlite/header.ts": header,
+  "sqlite/json_writer.ts": jsonWriter,
+  "sqlite/library.ts": library,
+  "sqlite/operations.ts": operations,
+  "sqlite/page_reply.ts": pageReply,
+  "sqlite/page_writer.ts": pageWriter,
+  "sqlite/parameters.ts": parameters,
+  "sqlite/query_plan.ts": queryPlan,
+  "sqlite/quoted_words.ts": quotedWords,
+  "sqlite/read_pages.ts": readPages,
+  "sqlite/reader.ts": reader,
+  "sqlite/result_codes.ts": resultCodes,
+  "sqlite/statement.ts": statement,
+  "sqlite/symbols.ts": symbols,
+  "sqlite/tokens.ts": tokens,
+  "sqlite/tuning.ts": tuning,
+  "sqlite/values.ts": values,
+  "sqlite/vfs.ts": vfs,
+  "sqlite/worker.ts": worker,
+};
