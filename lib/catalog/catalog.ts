@@ -1,0 +1,132 @@
+import type { Database } from "../databases/database.ts";
+import { ToolError } from "../errors.ts";
+import { foldName, tokenize, unquote } from "../sqlite/tokens.ts";
+import { describeEntries } from "./describe.ts";
+import { readEntries, SCHEMA_QUERY, type SchemaRow } from "./entries.ts";
+import { nearest } from "./nearest.ts";
+import { spellName } from "./spelling.ts";
+import { type Entry, holdsData, primaryKeyOf, type Table } from "./table.ts";
+
+const CACHED_FILES = 16;
+/** Few enough that the main thread is never busy for long with one batch. */
+const DESCRIBED_AT_ONCE = 500;
+
+/** One version of a schema. Tables are described when first needed, so a huge one opens fast. */
+export class Catalog {
+  readonly readAt = new Date();
+  readonly entries: Entry[];
+  readonly #byName: Map<string, Entry>;
+  readonly #asDeclared = new Map<Entry, Table>();
+  readonly #resolved = new Map<Entry, Table>();
+
+  constructor(byName: Map<string, Entry>) {
+    this.#byName = byName;
+    this.entries = [...byName.values()];
+  }
+
+  find(name: string): Entry | undefined {
+    return this.#byName.get(foldName(name));
+  }
+
+  /** Finds a table as a caller typed it: in any case, and perhaps quoted. */
+  require(typed: string): Entry {
+    const tokens = tokenize(typed.replace(/^\s*main\./i, ""));
+    const entry = this.find(typed) ?? this.find(typed.trim()) ??
+      (tokens.length === 1 ? this.find(unquote(tokens[0])) : undefined) ??
+      this.entries.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
+    if (entry) return entry;
+    throw new ToolError("not_found", `no such table: ${typed}`, {
+      hint: this.suggestTables(typed),
+    });
+  }
+
+  /** The tables that a caller named or, if none, all that hold the user's data. */
+  select(names: string[] | undefined, withViews: boolean): Entry[] {
+    if (!names?.length) {
+      return this.entries.filter((entry) => holdsData(entry) || withViews && entry.kind === "view");
+    }
+    const separate = names.flatMap((name) => this.find(name) ? name : name.split(","));
+    return [...new Set(separate.map((name) => this.require(name)))];
+  }
+
+  suggestTables(wanted: string): string {
+    const listed = this.select(undefined, true);
+    const spell = (entries: Entry[]): string =>
+      entries.map(({ name }) => spellName(name)).join(", ");
+    const close = nearest(wanted, listed, ({ name }) => name);
+    if (close.length > 0) return `Did you mean ${spell(close)}?`;
+    if (listed.length === 0) return "This database has no tables.";
+    return listed.length <= 30
+      ? `The tables are ${spell(listed)}.`
+      : "search_database finds tables by topic.";
+  }
+
+  async describe(database: Database, entries: Entry[]): Promise<Table[]> {
+    const missing = entries.filter((entry) => !this.#resolved.has(entry));
+    await this.#load(database, missing);
+    const keys = missing.flatMap((entry) => this.#asDeclared.get(entry)!.foreignKeys);
+    await this.#load(database, keys.flatMap((key) => this.find(key.table) ?? []));
+    for (const entry of missing) this.#resolved.set(entry, this.#resolveKeys(entry));
+    return entries.map((entry) => this.#resolved.get(entry)!);
+  }
+
+  async #load(database: Database, entries: Entry[]): Promise<void> {
+    const missing = [...new Set(entries)].filter((entry) => !this.#asDeclared.has(entry));
+    for (let start = 0; start < missing.length; start += DESCRIBED_AT_ONCE) {
+      const some = missing.slice(start, start + DESCRIBED_AT_ONCE);
+      const tables = await describeEntries(database, some);
+      some.forEach((entry, index) => this.#asDeclared.set(entry, tables[index]));
+    }
+  }
+
+  /** Gives each foreign key its parent's true spelling, and its columns where they are implicit. */
+  #resolveKeys(entry: Entry): Table {
+    const table = this.#asDeclared.get(entry)!;
+    const foreignKeys = table.foreignKeys.map((key) => {
+      const parent = this.#asDeclared.get(this.find(key.table)!);
+      if (!parent) return key;
+      const refColumns = key.refColumns.length === 0
+        ? primaryKeyOf(parent)
+        : key.refColumns.map((name) => findColumn(parent, name)?.name ?? name);
+      return { columns: key.columns, table: parent.name, refColumns };
+    });
+    return { ...table, foreignKeys };
+  }
+}
+
+export function findColumn(table: Table, name: string): Table["columns"][number] | undefined {
+  const folded = foldName(name);
+  return table.columns.find((column) => foldName(column.name) === folded);
+}
+
+/** A catalog with the state of the file at the time that it was checked. */
+export interface CurrentCatalog {
+  catalog: Catalog;
+  /** Differs after any commit; null when that cannot be told. */
+  version: string | null;
+  size: number;
+}
+
+const cache = new Map<string, CurrentCatalog & { schema: string }>();
+
+/** The schema as it is now. Its text is compared, since a replaced file can reuse a version number. */
+export async function currentCatalog(database: Database): Promise<CurrentCatalog> {
+  const { realPath } = database.target;
+  const { version, size } = await database.run("describeFile", null);
+  const cached = cache.get(realPath);
+  if (version !== null && cached?.version === version) return cached;
+
+  const rows = (await database.query({ sql: SCHEMA_QUERY })).rows as SchemaRow[];
+  const schema = JSON.stringify(rows);
+  const catalog = cached?.schema === schema
+    ? cached.catalog
+    : new Catalog(await readEntries(database, rows));
+  cache.delete(realPath);
+  cache.set(realPath, { catalog, version, size, schema });
+  if (cache.size > CACHED_FILES) cache.delete(cache.keys().next().value!);
+  return { catalog, version, size };
+}
+
+export async function catalogOf(database: Database): Promise<Catalog> {
+  return (await currentCatalog(database)).catalog;
+}

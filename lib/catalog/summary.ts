@@ -1,0 +1,125 @@
+// A table as an agent is shown it: as JSON, or as one compact line.
+import { abbreviate } from "../budget.ts";
+import { spellColumn, spellName } from "./spelling.ts";
+import { type Column, type ForeignKey, type Index, primaryKeyOf, type Table } from "./table.ts";
+
+const LONGEST_NOTE = 300;
+const MOST_VALUES = 100;
+
+/** Keys that are undefined drop out of the JSON. */
+export interface TableSummary {
+  name: string;
+  columns: object[];
+  indexes: object[];
+  [detail: string]: unknown;
+}
+
+function note(text: string | undefined): string | undefined {
+  return text && abbreviate(text, LONGEST_NOTE);
+}
+
+function unlessEmpty<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
+
+function keysByColumn(table: Table): Map<string, ForeignKey> {
+  const keys = new Map<string, ForeignKey>();
+  for (const key of table.foreignKeys) for (const name of key.columns) keys.getOrInsert(name, key);
+  return keys;
+}
+
+/** The keys that a mark on one column cannot express. */
+function complexKeys(table: Table, marked: Map<string, ForeignKey>): ForeignKey[] {
+  return table.foreignKeys.filter((key) =>
+    key.columns.length > 1 || marked.get(key.columns[0]) !== key
+  );
+}
+
+function allowedValues({ allowed }: Column): string | undefined {
+  const shown = allowed?.slice(0, MOST_VALUES).map((literal) => note(literal));
+  return shown && `(${shown.join(",")}${allowed!.length > MOST_VALUES ? ",…" : ""})`;
+}
+
+function moduleOf(table: Table): string | undefined {
+  return table.kind === "virtual" ? /\busing\s+["'`]?(\w+)/i.exec(table.sql)?.[1] : undefined;
+}
+
+export function summarize(table: Table): TableSummary {
+  const keys = keysByColumn(table);
+  const primaryKey = primaryKeyOf(table);
+  return {
+    name: table.name,
+    kind: table.kind === "table" ? undefined : table.kind,
+    module: moduleOf(table),
+    comment: note(table.comment),
+    error: note(table.problem),
+    columns: table.columns.map((column) => summarizeColumn(column, keys.get(column.name))),
+    indexes: table.indexes.filter((index) => !index.isPrimaryKey).map(summarizeIndex),
+    primary_key: primaryKey.length > 1 ? primaryKey : undefined,
+    foreign_keys: unlessEmpty(complexKeys(table, keys))?.map((key) => ({
+      columns: key.columns,
+      ref_table: key.table,
+      ref_columns: key.refColumns,
+    })),
+    checks: unlessEmpty(table.checks)?.map(note),
+    without_rowid: table.withoutRowid || undefined,
+  };
+}
+
+function summarizeColumn(column: Column, key: ForeignKey | undefined): object {
+  return {
+    name: column.name,
+    type: column.type,
+    nullable: column.nullable ? undefined : false,
+    pk: column.keyPosition > 0 || undefined,
+    fk: key && true,
+    ref_table: key?.table,
+    ref_column: key?.refColumns[key.columns.indexOf(column.name)],
+    default: note(column.default),
+    generated: note(column.generated),
+    check: column.allowed && `IN ${allowedValues(column)}`,
+    collation: column.collation,
+    comment: note(column.comment),
+  };
+}
+
+function summarizeIndex({ name, terms, unique, where }: Index): object {
+  return {
+    name,
+    columns: terms.map(({ text, descending }) => note(descending ? `${text} DESC` : text)),
+    unique: unique || undefined,
+    where: note(where),
+  };
+}
+
+/** What stands between the parentheses of a compact line. */
+export function compactItems(table: Table): string[] {
+  const keys = keysByColumn(table);
+  const names = (list: string[]): string => list.map(spellName).join(", ");
+  const columns = table.columns.map((column) => {
+    const key = keys.get(column.name);
+    const target = key?.refColumns[0];
+    return [
+      spellName(column.name),
+      column.type,
+      column.keyPosition > 0 && "PK",
+      key?.columns.length === 1 &&
+      `-> ${target === undefined ? spellName(key.table) : spellColumn(key.table, target)}`,
+      column.generated && `AS (${note(column.generated)})`,
+      column.allowed && `IN ${allowedValues(column)}`,
+      column.comment && `/* ${note(column.comment)} */`,
+    ].filter(Boolean).join(" ");
+  });
+  return columns.concat(
+    complexKeys(table, keys).map((key) =>
+      `(${names(key.columns)}) -> ${spellName(key.table)}(${names(key.refColumns)})`
+    ),
+  );
+}
+
+export function compactLine(table: Table, items: string[] = compactItems(table)): string {
+  const kind = table.kind === "table" ? "" : `${moduleOf(table) ?? table.kind} `;
+  const remarks = [table.comment, table.problem && `error: ${table.problem}`].filter(Boolean);
+  const remark = remarks.length > 0 ? ` -- ${note(remarks.join("; "))}` : "";
+  return `${kind}${spellName(table.name)}(${items.join(", ")})${remark}`;
+}

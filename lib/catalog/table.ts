@@ -1,0 +1,65 @@
+/** `shadow` tables store a virtual table's data; `internal` ones are SQLite's own. */
+export type Kind = "table" | "view" | "virtual" | "shadow" | "internal";
+
+/** What sqlite_schema says of a table or view. */
+export interface Entry {
+  name: string;
+  kind: Kind;
+  sql: string;
+  /** Its indexes and triggers. */
+  dependents: { type: "index" | "trigger"; name: string; sql: string | null }[];
+}
+
+export interface Column {
+  name: string;
+  type: string;
+  nullable: boolean;
+  /** The place in the primary key, from 1; 0 when it is no part of it. */
+  keyPosition: number;
+  default?: string;
+  /** The expression of a generated column. */
+  generated?: string;
+  /** The SQL literals of a CHECK (column IN (…)). */
+  allowed?: string[];
+  collation?: string;
+  comment?: string;
+}
+
+export interface ForeignKey {
+  columns: string[];
+  table: string;
+  /** Empty when the key is implicit and its parent is missing. */
+  refColumns: string[];
+}
+
+export interface Index {
+  name: string;
+  /** A column's name or an expression, in key order. */
+  terms: { text: string; isColumn: boolean; descending: boolean }[];
+  unique: boolean;
+  isPrimaryKey: boolean;
+  where?: string;
+}
+
+export interface Table extends Entry {
+  columns: Column[];
+  foreignKeys: ForeignKey[];
+  indexes: Index[];
+  checks: string[];
+  withoutRowid: boolean;
+  comment?: string;
+  /** Why all or part of it cannot be read. */
+  problem?: string;
+}
+
+export function primaryKeyOf(table: Table): string[] {
+  return table.columns
+    .filter((column) => column.keyPosition > 0)
+    .sort((a, b) => a.keyPosition - b.keyPosition)
+    .map((column) => column.name);
+}
+
+/** Tables that hold the user's data: what tools list unless others are named. */
+export function holdsData({ kind }: Entry): boolean {
+  return kind === "table" || kind === "virtual";
+}

@@ -1,0 +1,118 @@
+// Argument types. Each takes the loose forms that clients send, and lists as the plain one.
+import * as z from "zod";
+import { nearest } from "../catalog/nearest.ts";
+import { ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Parameters } from "../sqlite/values.ts";
+
+/** A string that holds JSON stands for that value. */
+function fromJsonText(value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+function lowerCased(value: unknown): unknown {
+  return typeof value === "string" ? value.trim().toLowerCase() : value;
+}
+
+export function positiveInteger(most = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
+  return z.preprocess(fromJsonText, z.int().min(1).max(most));
+}
+
+export const flag = z.preprocess((value) => fromJsonText(lowerCased(value)), z.boolean());
+
+export function choice<const T extends string>(...options: T[]): z.ZodType<T> {
+  return z.preprocess(lowerCased, z.enum(options));
+}
+
+export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess((value) => {
+    const parsed = fromJsonText(value);
+    if (Array.isArray(parsed)) return parsed;
+    return [typeof parsed === "object" ? parsed : value];
+  }, z.array(item));
+}
+
+function withoutFence(value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  const text = value.trim();
+  if (!text.startsWith("`") || !text.endsWith("`")) return value;
+  return text.replace(/^`+(?:[ \t]*(?:sql|sqlite3?)\b)?/i, "").replace(
+    text.startsWith("```") ? /```$/ : /`$/,
+    "",
+  );
+}
+
+export const sql = z.preprocess(withoutFence, z.string().max(LIMITS.sqlChars));
+
+const parameter = z.union([
+  z.string(),
+  z.number().refine(
+    (value) => !Number.isInteger(value) || Number.isSafeInteger(value) || Math.abs(value) > 2 ** 63,
+    "An integer past 2^53 loses digits in JSON; send it as a string",
+  ),
+  z.boolean(),
+  z.null(),
+  z.strictObject({ blob: z.string().regex(/^([\da-f]{2})*$/i) }),
+], 'Expected text, a number, a boolean, null or {"blob": hex}');
+
+const positional = z.array(parameter);
+const named = z.record(z.string(), parameter);
+
+export const params: z.ZodType<Parameters> = z
+  .preprocess(fromJsonText, z.unknown())
+  .transform((value, context) => {
+    const isNamed = typeof value === "object" && !Array.isArray(value);
+    const result = (isNamed ? named : positional).safeParse(value);
+    for (const { message, path } of result.error?.issues ?? []) {
+      context.addIssue({ code: "custom", message, path });
+    }
+    return result.data as Parameters;
+  })
+  .meta({
+    anyOf: [
+      { type: "array", items: { anyOf: ["string", "number", "null"].map((type) => ({ type })) } },
+      { type: "object" },
+    ],
+  });
+
+export const connectionId = z.string().optional();
+export const page = positiveInteger().default(1);
+export const timeoutMs = positiveInteger(LIMITS.longestTimeoutMs).optional();
+
+export function parseArguments(schema: z.ZodObject, raw: unknown): Record<string, unknown> {
+  const given = fromJsonText(raw) ?? {};
+  if (typeof given !== "object" || Array.isArray(given)) {
+    throw new ToolError("invalid_argument", "The arguments must be a JSON object.");
+  }
+  const result = schema.safeParse(withoutUnset(given));
+  if (result.success) return result.data;
+
+  const { issues } = result.error;
+  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
+  const names = Object.keys(schema.shape);
+  const path = issue.path.join(".");
+  if (issue.code === "unrecognized_keys" && path === "") {
+    const [meant] = nearest(issue.keys[0], names);
+    throw new ToolError("invalid_argument", `There is no argument "${issue.keys[0]}".`, {
+      hint: `${meant ? `Did you mean "${meant}"? ` : ""}The arguments are ${names.join(", ")}.`,
+    });
+  }
+  if (issue.code === "too_big" && issue.origin === "string") {
+    throw new ToolError("too_large", `${path} is longer than ${issue.maximum} characters.`);
+  }
+  const problem = issue.message.endsWith("received undefined") ? "it is required" : issue.message;
+  throw new ToolError("invalid_argument", `${path}: ${problem}.`);
+}
+
+/** Clients send null or "" for an argument that they mean to leave out. */
+export function withoutUnset(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(
+    Object.entries(value).filter(([, item]) => item !== null && item !== ""),
+  );
+}

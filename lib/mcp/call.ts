@@ -1,0 +1,43 @@
+import type { Budget } from "../budget.ts";
+import { Database } from "../databases/database.ts";
+import { admit } from "../databases/gate.ts";
+import type { Deadline } from "../pool/deadline.ts";
+import type { Target } from "../sqlite/database_file.ts";
+import type { Client } from "./client.ts";
+import type { Services } from "./services.ts";
+
+/** What a tool is given to do its work. It remembers what the audit record needs. */
+export class Call {
+  readonly budget: Budget;
+  databasePath?: string;
+  readonly #startedAt = performance.now();
+
+  constructor(
+    readonly services: Services,
+    readonly client: Client,
+    readonly deadline: Deadline,
+    public connectionId: string | undefined,
+  ) {
+    this.budget = client.budget;
+  }
+
+  get elapsedMs(): number {
+    return millisecondsSince(this.#startedAt);
+  }
+
+  /** The database that the call names. The gate judges it anew on every call. */
+  database(): Database {
+    const { id, path } = this.client.connections.resolve(this.connectionId);
+    [this.connectionId, this.databasePath] = [id, path];
+    return this.open(admit(path));
+  }
+
+  open(target: Target): Database {
+    this.databasePath = target.realPath;
+    return new Database(target, this.deadline, this.services.pool, this.client);
+  }
+}
+
+export function millisecondsSince(start: number): number {
+  return Math.round((performance.now() - start) * 100) / 100;
+}

@@ -1,0 +1,114 @@
+// @ts-types="@modelcontextprotocol/sdk/types"
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import { abbreviate } from "../budget.ts";
+import { type Failure, failureOf, ToolError } from "../errors.ts";
+import { Deadline } from "../pool/deadline.ts";
+import { parseArguments } from "./arguments.ts";
+import { Call, millisecondsSince } from "./call.ts";
+import type { Client } from "./client.ts";
+import { failureText, withinBudget } from "./fitting.ts";
+import type { Services } from "./services.ts";
+import type { Reply, Tool } from "./tool.ts";
+
+const LONGEST_AUDITED_NAME = 200;
+
+export interface ToolRequest {
+  name: unknown;
+  arguments: unknown;
+  signal: AbortSignal;
+}
+
+/** The one path of every call: arguments, deadline, budget, errors and the audit record. */
+export class Dispatcher {
+  readonly #running = new Set<Call>();
+  readonly #unanswered = new Set<Promise<unknown>>();
+
+  constructor(readonly services: Services, readonly tools: Tool[]) {}
+
+  dispatch(client: Client, request: ToolRequest): Promise<CallToolResult> {
+    const answer = this.#answer(client, request).finally(() => this.#unanswered.delete(answer));
+    this.#unanswered.add(answer);
+    return answer;
+  }
+
+  /** Gives running calls `graceMs` to finish and stops the rest. Each has its record by the end. */
+  async drain(graceMs: number): Promise<void> {
+    const timer = setTimeout(() => {
+      for (const call of this.#running) {
+        call.deadline.abort(new ToolError("cancelled", "The server is shutting down."));
+      }
+    }, graceMs);
+    await Promise.all(this.#unanswered);
+    clearTimeout(timer);
+  }
+
+  async #answer(client: Client, request: ToolRequest): Promise<CallToolResult> {
+    const [ts, startedAt] = [new Date().toISOString(), performance.now()];
+    let args = request.arguments as Record<string, unknown> | undefined;
+    let call: Call | undefined;
+    let reply: Reply | undefined;
+    let text = "";
+    let failure: Failure | undefined;
+    try {
+      const tool = this.#toolNamed(request.name);
+      args = parseArguments(tool.input, args);
+      using deadline = new Deadline(args.timeout_ms as number ?? this.services.settings.timeoutMs);
+      call = new Call(this.services, client, deadline, args.connection_id as string | undefined);
+      reply = await this.#run(tool, args, call, request.signal);
+      text = withinBudget(reply.body, call.budget);
+    } catch (error) {
+      failure = failureOf(error);
+    }
+
+    const code = failure?.code ?? reply?.refusal;
+    try {
+      await this.services.audit.write({
+        event: audited(request.name) ?? "",
+        ts,
+        client: client.name,
+        connection_id: audited(call?.connectionId ?? args?.connection_id),
+        sql: typeof args?.sql === "string" ? args.sql : null,
+        execution_ms: millisecondsSince(startedAt),
+        ok: code === undefined,
+        code,
+        database: call?.databasePath,
+        rows: failure ? undefined : reply?.rows,
+      });
+    } catch (error) {
+      failure = failureOf(error);
+    }
+    return failure
+      ? { content: [{ type: "text", text: failureText(failure, client.budget) }], isError: true }
+      : { content: [{ type: "text", text }] };
+  }
+
+  async #run(
+    tool: Tool,
+    args: Record<string, unknown>,
+    call: Call,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    const cancel = (): void =>
+      call.deadline.abort(new ToolError("cancelled", "The client cancelled the call."));
+    if (signal.aborted) cancel();
+    else signal.addEventListener("abort", cancel);
+    this.#running.add(call);
+    try {
+      return await tool.run(args, call);
+    } finally {
+      this.#running.delete(call);
+    }
+  }
+
+  #toolNamed(name: unknown): Tool {
+    const tool = this.tools.find((tool) => tool.name === name);
+    if (tool) return tool;
+    throw new ToolError("invalid_argument", `There is no tool ${JSON.stringify(name)}.`, {
+      hint: `The tools are ${this.tools.map((tool) => tool.name).join(", ")}.`,
+    });
+  }
+}
+
+function audited(value: unknown): string | null {
+  return typeof value === "string" ? abbreviate(value, LONGEST_AUDITED_NAME) : null;
+}

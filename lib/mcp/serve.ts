@@ -1,0 +1,37 @@
+import { AuditLog } from "../audit.ts";
+import { Pager } from "../databases/pager.ts";
+import type { Pool } from "../pool/pool.ts";
+import { Client } from "./client.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { createServer } from "./server.ts";
+import type { Settings } from "./services.ts";
+import { StdioTransport } from "./stdio.ts";
+import { TOOLS } from "./tool_list.ts";
+
+/** Long enough that `echo request | server` is answered, short enough to feel like an exit. */
+const CLOSING_GRACE_MS = 400;
+const LAST_WRITE_MS = 1_000;
+
+/** Serves until the client goes or a signal comes. */
+export async function serve(settings: Settings, pool: Pool, auditPath?: string): Promise<void> {
+  const services = { settings, pool, pager: new Pager(), audit: new AuditLog(auditPath) };
+  const dispatcher = new Dispatcher(services, TOOLS);
+  const transport = new StdioTransport();
+  await createServer(dispatcher, new Client(settings)).connect(transport);
+
+  const canReply = await Promise.race([transport.ended, signalled().then(() => false)]);
+  // The SDK hands a message to its handler, and a reply to the transport, a few ticks later.
+  await delay(0);
+  await dispatcher.drain(canReply ? CLOSING_GRACE_MS : 0);
+  await delay(0);
+  await Promise.race([transport.close(), delay(canReply ? LAST_WRITE_MS : 0)]);
+}
+
+function delay(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+function signalled(): Promise<void> {
+  const signals: Deno.Signal[] = ["SIGINT", Deno.build.os === "windows" ? "SIGBREAK" : "SIGTERM"];
+  return new Promise((resolve) => signals.forEach((name) => Deno.addSignalListener(name, resolve)));
+}

@@ -1,0 +1,21 @@
+import * as z from "zod";
+import { catalogOf } from "../../catalog/catalog.ts";
+import { connectionId, listOf, page } from "../arguments.ts";
+import { ddlPage } from "../schema_pages.ts";
+import { defineTool } from "../tool.ts";
+
+export const getDdl = defineTool({
+  name: "get_ddl",
+  description: "CREATE statements of tables and views, with their indexes and triggers.",
+  input: z.strictObject({
+    connection_id: connectionId,
+    tables: listOf(z.string()).optional(),
+    page,
+  }),
+  async run({ tables, page }, call) {
+    const database = call.database();
+    const catalog = await catalogOf(database);
+    const entries = catalog.select(tables, true);
+    return { body: await ddlPage({ database, catalog, entries, page, budget: call.budget }) };
+  },
+});

@@ -1,0 +1,25 @@
+import * as z from "zod";
+import { catalogOf } from "../../catalog/catalog.ts";
+import { choice, connectionId, flag, listOf, page } from "../arguments.ts";
+import { compactPage, summaryPage } from "../schema_pages.ts";
+import { defineTool } from "../tool.ts";
+
+export const getSchemaSummary = defineTool({
+  name: "get_schema_summary",
+  description: "Columns, keys, indexes and allowed values. Read before writing SQL; " +
+    'format "compact" is one line per table.',
+  input: z.strictObject({
+    connection_id: connectionId,
+    tables: listOf(z.string()).optional(),
+    format: choice("json", "compact").optional(),
+    include_views: flag.optional(),
+    page,
+  }),
+  async run({ tables, format, include_views, page }, call) {
+    const database = call.database();
+    const catalog = await catalogOf(database);
+    const entries = catalog.select(tables, include_views ?? false);
+    const request = { database, catalog, entries, page, budget: call.budget };
+    return { body: await (format === "compact" ? compactPage : summaryPage)(request) };
+  },
+});
