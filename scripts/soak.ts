@@ -1,0 +1,113 @@
+// deno task soak [CALLS] [SEED]: mixed calls, timeouts and cancellations against live writers.
+import { deepStrictEqual, equal, ok } from "node:assert/strict";
+import { setTimeout as delay } from "node:timers/promises";
+import type { AuditRecord } from "../lib/audit.ts";
+import { Folder, readJsonLines } from "./support/folders.ts";
+import { CAN_INSPECT, openFiles, residentMb } from "./support/process_usage.ts";
+import { Random } from "./support/random.ts";
+import { type Json, ROOT, serverCommand, Session } from "./support/session.ts";
+
+const [CALLS = 20_000, SEED = 1] = Deno.args.map(Number);
+const [ACCOUNTS, TOTAL, LANES, ROUNDS] = [2_000, 2_000_000, 6, 4];
+const MOST_GROWTH_MB = 30;
+const ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) " +
+  "SELECT max(i) FROM n, account";
+
+using folder = new Folder();
+const paths = ["wal", "delete"].map((mode) =>
+  folder.database(
+    `${mode}.db`,
+    `PRAGMA journal_mode = ${mode};
+     CREATE TABLE account (id INTEGER PRIMARY KEY, balance INTEGER NOT NULL, owner TEXT);
+     CREATE TABLE ledger AS SELECT 0 AS transfers;
+     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${ACCOUNTS})
+     INSERT INTO account SELECT i, ${TOTAL / ACCOUNTS}, 'owner ' || i FROM n`,
+  )
+);
+const writers = paths.map((path) =>
+  new Deno.Command(Deno.execPath(), {
+    args: ["run", "-A", `${ROOT}/scripts/support/transfers.ts`, path],
+  }).spawn()
+);
+const auditLog = folder.file("audit.log");
+await using session = await Session.start(
+  serverCommand({
+    read: paths,
+    write: [auditLog],
+    args: ["--audit-log", auditLog, "--timeout-ms", "60000", ...paths],
+  }),
+);
+
+const random = new Random(SEED);
+const tagged: number[] = [];
+let calls = 0;
+
+/** Every call but the timed-out and cancelled ones must succeed: a stray interrupt would show. */
+async function oneCall(): Promise<void> {
+  const number = calls++;
+  const connection_id = random.pick(["wal", "delete"]);
+  const query = (sql: string, more: object = {}): object => {
+    tagged.push(number);
+    return { connection_id, sql: `${sql} -- ${number}`, ...more };
+  };
+  const dice = random.between(1, 100);
+  if (dice <= 50) {
+    const { rows } = await session.call("execute_sql", query("SELECT sum(balance) FROM account"));
+    deepStrictEqual(rows, [[TOTAL]]);
+  } else if (dice <= 70) {
+    const args = query("SELECT balance FROM account ORDER BY balance", { page_size: ACCOUNTS });
+    const { rows } = await session.call("execute_sql", args);
+    equal(rows.reduce((sum: number, [balance]: Json) => sum + balance, 0), TOTAL);
+  } else if (dice <= 76) {
+    const args = query(ENDLESS, { timeout_ms: random.between(1, 8) });
+    ok(["timeout", "locked"].includes((await session.failure("execute_sql", args)).code));
+  } else if (dice <= 82) {
+    const signal = AbortSignal.timeout(random.between(1, 8));
+    ok(
+      await session.result("execute_sql", query(ENDLESS), { signal }).then(() => false, () => true),
+    );
+  } else if (dice <= 87) {
+    const args = query("UPDATE account SET balance = 0");
+    equal((await session.failure("execute_sql", args)).code, "not_read_only");
+  } else if (dice <= 93) {
+    equal(
+      (await session.call("explain_sql", query("SELECT * FROM account WHERE id = 5"))).ok,
+      true,
+    );
+  } else {
+    equal((await session.call("get_schema_summary", { connection_id })).tables.length, 2);
+  }
+}
+
+try {
+  const usage: { calls: number; mb: number; files: number }[] = [];
+  for (let round = 1; round <= ROUNDS; round++) {
+    await Promise.all(Array.from({ length: LANES }, async () => {
+      while (calls < CALLS * round / ROUNDS) await oneCall();
+    }));
+    await delay(3_600); // spare workers retire
+    if (!CAN_INSPECT) continue;
+    const files = openFiles(session.pid);
+    deepStrictEqual(files.filter((file) => file.startsWith(folder.path)), []);
+    usage.push({ calls, mb: Math.round(residentMb(session.pid)), files: files.length });
+  }
+  console.table(usage);
+  if (CAN_INSPECT) {
+    ok(usage[3].mb - Math.max(usage[0].mb, usage[1].mb) < MOST_GROWTH_MB, "memory grew");
+    ok(usage[3].files <= usage[0].files, "open files grew");
+  }
+
+  const records = readJsonLines<AuditRecord>(auditLog);
+  equal(records.length, calls);
+  const recorded = records.flatMap(({ sql }) => sql ? Number(sql.split("-- ")[1]) : []);
+  deepStrictEqual(recorded.sort((a, b) => a - b), tagged);
+  for (const connection_id of ["wal", "delete"]) {
+    const [[transfers]] = await session.rows("SELECT transfers FROM ledger", { connection_id });
+    console.log(`${connection_id} mode: ${transfers} transfers were committed meanwhile`);
+    ok(transfers > 20, "the writer was starved");
+  }
+  console.log(`${calls} calls: every sum was right, and every call has one audit record`);
+} finally {
+  for (const writer of writers) writer.kill();
+  await Promise.all(writers.map((writer) => writer.status));
+}

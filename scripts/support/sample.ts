@@ -1,0 +1,15 @@
+import { join } from "node:path";
+import SAMPLE_SQL from "../sample.sql" with { type: "text" };
+import { createDatabase, exists } from "./folders.ts";
+import { ROOT } from "./session.ts";
+
+export { SAMPLE_SQL };
+
+/** The film-rental sample, built on first use. */
+export function sampleDatabase(): string {
+  const path = join(ROOT, ".sample", "films.db");
+  if (exists(path)) return path;
+  Deno.mkdirSync(join(ROOT, ".sample"), { recursive: true });
+  Deno.renameSync(createDatabase(`${path}.${Deno.pid}`, SAMPLE_SQL), path);
+  return path;
+}

@@ -1,0 +1,96 @@
+import * as fc from "fast-check";
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { numbers, serve, write } from "./support/serving.ts";
+
+const TABLE = `CREATE TABLE t (id INTEGER PRIMARY KEY, body TEXT, data BLOB);
+  ${numbers(120)} INSERT INTO t SELECT i,
+    replace(hex(zeroblob(CASE WHEN i % 37 = 0 THEN 9000 ELSE i * i % 61 END)), '00', substr('a"\\中😀' || char(10), i % 6 + 1, 2)),
+    zeroblob(i % 3) FROM n`;
+
+const BUDGETS = [
+  ...[500, ...fc.sample(fc.integer({ min: 501, max: 6000 }), { seed: 1, numRuns: 3 })]
+    .map((
+      chars,
+    ) => [
+      `${chars} characters`,
+      { args: ["--max-chars", `${chars}`] },
+      (result) => result.content[0].text.length <= chars,
+    ]),
+  [
+    "Cline's budget",
+    { clientName: "@cline/core" },
+    (result) => JSON.stringify(result).length < 8000,
+  ],
+];
+
+for (const [name, options, fits] of BUDGETS) {
+  Deno.test(`pages of any size tile the result within ${name}`, async () => {
+    await using server = await serve(TABLE, options);
+    await fc.assert(
+      fc.asyncProperty(fc.integer({ min: 1, max: 150 }), fc.nat(120), async (page_size, count) => {
+        const args = { sql: "SELECT * FROM t WHERE id <= ?", params: [count], page_size };
+        const pages = [];
+        do {
+          const result = await server.result("execute_sql", { ...args, page: pages.length + 1 });
+          ok(fits(result) && !result.isError, result.content[0].text.slice(0, 200));
+          const page = JSON.parse(result.content[0].text);
+          deepStrictEqual([page.offset, page.row_count], [
+            pages.flatMap(({ rows }) => rows).length,
+            count,
+          ]);
+          ok(page.rows.length <= page_size);
+          pages.push(page);
+        } while (pages.at(-1).has_more);
+        deepStrictEqual(
+          pages.flatMap(({ rows }) => rows.map(([id]) => id)),
+          Array.from({ length: count }, (_, at) => at + 1),
+        );
+        // Asked for out of turn, a page is worked out afresh and must be the same.
+        const again = await server.call("execute_sql", {
+          ...args,
+          page: Math.ceil(pages.length / 2),
+        });
+        deepStrictEqual(again.rows, pages[again.page - 1].rows);
+      }),
+      { seed: 2, numRuns: 15 },
+    );
+  });
+}
+
+Deno.test("paging a large result", async (t) => {
+  await using server = await serve(
+    `CREATE TABLE t AS ${numbers(60_000)} SELECT i, hex(i) AS h FROM n`,
+  );
+
+  await t.step("gives every row once, and a total only when it is near", async () => {
+    const pages = await server.pages("execute_sql", { sql: "SELECT * FROM t ORDER BY -i" });
+    deepStrictEqual([pages[0].row_count, pages.at(-1).row_count], [null, 60_000]);
+    ok(pages.flatMap(({ rows }) => rows).every(([i], at) => i === 60_000 - at));
+  });
+
+  await t.step("tiles a random order too", async () => {
+    const rows = await server.rows("SELECT i FROM t ORDER BY random()");
+    deepStrictEqual([rows.length, new Set(rows.flat()).size], [60_000, 60_000]);
+  });
+
+  await t.step("gives an empty page past the end", async () => {
+    const page = await server.call("execute_sql", { sql: "SELECT i FROM t LIMIT 5", page: 9 });
+    deepStrictEqual([page.rows, page.offset, page.row_count, page.has_more], [[], 5, 5, false]);
+  });
+
+  await t.step("leaves an error further on to the page that holds it", async () => {
+    const args = { sql: "SELECT json(iif(i = 25, 'bad', i)) FROM t", page_size: 10 };
+    equal((await server.call("execute_sql", args)).rows.length, 10);
+    equal((await server.failure("execute_sql", { ...args, page: 3 })).code, "sql_error");
+  });
+
+  await t.step("says so when a commit shifts the pages, and page 1 is always fresh", async () => {
+    const sql = "SELECT * FROM t";
+    await server.call("execute_sql", { sql });
+    write(server.path, "DELETE FROM t WHERE i = 1");
+    let reply = { page: 1 };
+    while (!reply.notices) reply = await server.call("execute_sql", { sql, page: reply.page + 1 });
+    match(reply.notices[0], /result changed/);
+    equal((await server.call("execute_sql", { sql })).rows[0][0], 2);
+  });
+});

@@ -1,0 +1,85 @@
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { readJsonLines } from "../scripts/support/folders.ts";
+import { RawServer } from "./support/raw_server.ts";
+import { ENDLESS, eventually, Folder, run, serverCommand } from "./support/serving.ts";
+
+function command(folder, withAuditFile = true) {
+  const [path, log] = [folder.database("a.db", "CREATE TABLE t (a)"), folder.file("audit.log")];
+  return serverCommand({
+    read: [path],
+    write: [log],
+    args: [path, ...withAuditFile ? ["--audit-log", log] : []],
+  });
+}
+
+const ENDINGS = {
+  "stdin closes": (server) => server.child.stdin.end(),
+  "stdout breaks": (server) => {
+    server.child.stdout.destroy();
+    server.send({ id: 3, method: "ping" });
+  },
+  "it is told to stop": (server) => Deno.kill(server.child.pid, "SIGTERM"),
+};
+
+for (const [name, end] of Object.entries(ENDINGS)) {
+  const ignore = Deno.build.os === "windows" && name.includes("told");
+  Deno.test(
+    `the process exits mid-query when ${name}, and audits that call`,
+    { ignore },
+    async () => {
+      using folder = new Folder();
+      await using server = new RawServer(command(folder));
+      server.query(1, ENDLESS, { timeout_ms: 600_000 });
+      server.query(2, "SELECT 1");
+      await server.answerTo(2);
+      end(server);
+      equal(await server.exited, 0);
+      deepStrictEqual(readJsonLines(folder.file("audit.log")).map(({ code }) => code), [
+        undefined,
+        "cancelled",
+      ]);
+    },
+  );
+}
+
+Deno.test("a malformed or oversized line is answered and the server lives", async () => {
+  using folder = new Folder();
+  await using server = new RawServer(command(folder));
+  server.send("{not json");
+  server.send('{"id": 1, "method": 5}');
+  server.send("");
+  server.query(2, `SELECT '${"x".repeat(17 << 20)}'`);
+  server.query(3, `SELECT '${"x".repeat(1_000_000)}'`);
+  server.send({ id: 4, method: "tools/call", params: { name: "execute_sql", arguments: [1] } });
+  server.send({ id: 5, method: "no/such" });
+  server.send('\ufeff{"jsonrpc": "2.0", "id": 6, "method": "ping"}\r');
+  equal((await server.answerTo(null)).error.code, -32700);
+  equal((await server.answerTo(1)).error.code, -32600);
+  match((await server.answerTo(2)).error.message, /over the limit/);
+  match((await server.answerTo(3)).result.content[0].text, /too_large/);
+  match((await server.answerTo(4)).result.content[0].text, /invalid_argument/);
+  equal((await server.answerTo(5)).error.code, -32601);
+  deepStrictEqual((await server.answerTo(6)).result, {});
+});
+
+Deno.test("each of 5,000 calls at once gets its answer or a refusal, with stderr unread", async () => {
+  using folder = new Folder();
+  await using server = new RawServer(command(folder, false), { stdio: "pipe" });
+  for (let id = 0; id < 5000; id++) server.query(id, `SELECT ${id}`, { timeout_ms: 60_000 });
+  await eventually(() => server.lines.length === 5000, "all are answered");
+  const replies = server.lines.map(({ id, result }) => [id, JSON.parse(result.content[0].text)]);
+  ok(replies.every(([id, reply]) => reply.code === "rate_limited" || reply.rows[0][0] === id));
+  ok(replies.filter(([, reply]) => reply.rows).length >= 2000);
+});
+
+Deno.test("a missing SQLite library gives a message that says what to install", async () => {
+  const launch = serverCommand({
+    read: [],
+    allow: Deno.env.has("DENO_SQLITE_PATH") ? [] : ["--allow-env=DENO_SQLITE_PATH"],
+  });
+  const { code, stdout, stderr } = await run(launch, {
+    env: { DENO_SQLITE_PATH: "/no/such/library" },
+  });
+  deepStrictEqual([code, stdout], [1, ""]);
+  match(stderr, /Cannot load SQLite from "\/no\/such\/library"[^]*3\.37/);
+});

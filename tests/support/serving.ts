@@ -1,0 +1,114 @@
+import { DatabaseSync } from "node:sqlite";
+import { setTimeout as delay } from "node:timers/promises";
+import { Folder, readJsonLines } from "../../scripts/support/folders.ts";
+import { SAMPLE_SQL } from "../../scripts/support/sample.ts";
+import { serverCommand, Session } from "../../scripts/support/session.ts";
+
+export { delay, Folder, SAMPLE_SQL, serverCommand, Session };
+export { IS_BINARY, ROOT } from "../../scripts/support/session.ts";
+
+export const ENDLESS =
+  "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
+
+/** Starts a statement that can then select from n(i), the numbers 1 to `count`. */
+export function numbers(count) {
+  return `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
+}
+
+async function start(folder, launch, options, extras) {
+  const session = await Session.start(serverCommand(launch), options);
+  const close = session[Symbol.asyncDispose].bind(session);
+  return Object.assign(session, extras, {
+    folder,
+    async [Symbol.asyncDispose]() {
+      await close();
+      folder[Symbol.dispose]();
+    },
+  });
+}
+
+/** A server on a new database, launched with nothing more than the options given call for. */
+export function serve(sql = SAMPLE_SQL, { args = [], audit, output, ...options } = {}) {
+  const folder = new Folder();
+  Deno.mkdirSync(folder.file("data"));
+  const path = folder.database("data/app.db", sql);
+  const [auditLog, outputDir] = [folder.file("audit.log"), folder.file("out")];
+  if (output) Deno.mkdirSync(outputDir);
+  const launch = {
+    read: [path],
+    write: [audit && auditLog, output && outputDir].filter(Boolean),
+    args: [
+      ...audit ? ["--audit-log", auditLog] : [],
+      ...output ? ["--output-dir", outputDir] : [],
+      ...args,
+      path,
+    ],
+  };
+  const records = () => readJsonLines(auditLog);
+  return start(folder, launch, options, { path, auditLog, outputDir, records });
+}
+
+/** A server that may read one new, empty folder, and knows no database. */
+export function serveFolder({ allow, args, ...options } = {}) {
+  const folder = new Folder();
+  const extras = {
+    async open(db_url) {
+      const { connection_id } = await this.call("connect_database", { db_url });
+      return (sql, more) => this.rows(sql, { connection_id, ...more });
+    },
+  };
+  const env = { HOME: folder.path, USERPROFILE: folder.path, DENO_DIR: denoDir() };
+  return start(
+    folder,
+    { read: [folder.path], allow, args },
+    { cwd: folder.path, env, ...options },
+    extras,
+  );
+}
+
+let cacheFolder;
+
+/** So that a server with another home folder still finds its packages. */
+export function denoDir() {
+  const info = () => new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync();
+  return cacheFolder ??= JSON.parse(new TextDecoder().decode(info().stdout)).denoDir;
+}
+
+/** A writer that fails at once if it would have to wait. */
+export function writer(path) {
+  return new DatabaseSync(path);
+}
+
+export function write(path, sql) {
+  using database = writer(path);
+  database.exec(sql);
+}
+
+/** Every file in a folder, with its bytes. Not for a database that this process has open. */
+export function contentsOf(folder) {
+  const names = Array.from(Deno.readDirSync(folder), ({ name }) => name).sort();
+  return Object.fromEntries(
+    names.map((name) => [name, Deno.readFileSync(`${folder}/${name}`).toBase64()]),
+  );
+}
+
+export async function eventually(condition, what) {
+  for (let tries = 0; tries < 1000; tries++) {
+    if (await condition()) return;
+    await delay(20);
+  }
+  throw new Error(`Gave up waiting until ${what}.`);
+}
+
+export async function run([command, ...args], options = {}) {
+  const { code, stdout, stderr } = await new Deno.Command(command, {
+    args,
+    stdin: "null",
+    ...options,
+  }).output();
+  return {
+    code,
+    stdout: new TextDecoder().decode(stdout),
+    stderr: new TextDecoder().decode(stderr),
+  };
+}

@@ -1,0 +1,92 @@
+import * as fc from "fast-check";
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { serve, writer } from "./support/serving.ts";
+
+const text = fc.oneof(
+  fc.string({ unit: "binary" }),
+  fc.string({
+    unit: fc.constantFrom("\0", "\ufeff", "\ufffd", '"', "\\", "\n", "\x1f", "中", "😀", "a"),
+    maxLength: 700,
+    size: "max",
+  }),
+  fc.json(),
+);
+const integer = fc.oneof(
+  fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n),
+  fc.bigInt(2n ** 53n - 3n, 2n ** 53n + 3n),
+  fc.bigInt(-(2n ** 53n) - 3n, -(2n ** 53n) + 3n),
+  fc.bigInt(-(2n ** 32n), 2n ** 32n),
+);
+const value = fc.oneof(
+  text,
+  integer,
+  fc.double({ noNaN: true }),
+  fc.uint8Array({ maxLength: 100, size: "max" }),
+  fc.constant(null),
+);
+
+function asReplied(value) {
+  if (value instanceof Uint8Array) {
+    return { blob: value.subarray(0, 64).toHex(), bytes: value.length };
+  }
+  if (typeof value !== "bigint") return value;
+  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+}
+
+/** Bound without a text conversion of the writer's, which would drop a BOM or stop at a NUL. */
+function insert(database, value) {
+  if (value instanceof Uint8Array) {
+    return database.exec(`INSERT INTO t VALUES (x'${value.toHex()}')`);
+  }
+  if (typeof value !== "string") return database.prepare("INSERT INTO t VALUES (?)").run(value);
+  database.exec(
+    `INSERT INTO t VALUES (CAST(x'${new TextEncoder().encode(value).toHex()}' AS TEXT))`,
+  );
+}
+
+Deno.test("any stored value comes back exactly", async () => {
+  await using server = await serve("CREATE TABLE t (v)");
+  using database = writer(server.path);
+  database.exec("PRAGMA synchronous = OFF");
+  await fc.assert(
+    fc.asyncProperty(fc.array(value, { minLength: 20, maxLength: 40 }), async (values) => {
+      database.exec("BEGIN; DELETE FROM t");
+      for (const value of values) insert(database, value);
+      database.exec("COMMIT");
+      deepStrictEqual((await server.rows("SELECT v FROM t")).flat(), values.map(asReplied));
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});
+
+Deno.test("reals stay reals, and what cannot be shown whole says so", async () => {
+  await using server = await serve(
+    `CREATE TABLE t AS SELECT replace(hex(zeroblob(30000)), '00', '😀"') AS long`,
+  );
+  match(
+    await server.text("execute_sql", { sql: "SELECT 5.0, 0.1, 9e999, -9e999, 1e20" }),
+    /\[\[5\.0,0\.1,9e999,-9e999,1e\+20\]\]/,
+  );
+
+  const invalid = await server.call("execute_sql", { sql: "SELECT CAST(x'41ff42' AS TEXT)" });
+  deepStrictEqual(invalid.rows, [["A\ufffdB"]]);
+  match(invalid.notices[0], /Invalid UTF-8/);
+  equal((await server.call("execute_sql", { sql: "SELECT char(65533)" })).notices, undefined);
+
+  const reply = await server.text("execute_sql", { sql: "SELECT long, 'short' FROM t" });
+  const { rows: [[cut, short]], notices } = JSON.parse(reply);
+  ok(reply.length <= 24_000 && reply.length > 23_000);
+  deepStrictEqual([cut.length, short], [60_000, "short"]);
+  ok('😀"'.repeat(30_000).startsWith(cut.text) && cut.text.isWellFormed());
+  match(notices[0], /substr/);
+});
+
+Deno.test("a UTF-16 database reads like a UTF-8 one", async () => {
+  await using server = await serve(
+    `PRAGMA encoding = 'UTF-16be'; CREATE TABLE "文档" ("名" TEXT); INSERT INTO "文档" VALUES ('é😀')`,
+  );
+  deepStrictEqual(await server.rows("SELECT * FROM 文档 WHERE 名 = ?", { params: ["é😀"] }), [[
+    "é😀",
+  ]]);
+  equal((await server.call("get_schema_summary", { format: "compact" })).schema, "文档(名 TEXT)");
+});
