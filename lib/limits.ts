@@ -30,6 +30,16 @@ export const LIMITS = {
   readAheadBytes: 64 * MB,
   readAheadLifeMs: 120_000,
 
+  indexedValues: 300_000,
+  indexedValuesPerColumn: 25_000,
+  indexedValueChars: 250,
+  searchIndexMs: 1_500,
+  searchScanMs: 2_000,
+  exactProfileRows: 100_000,
+  profileCells: 500_000,
+  profileSampleRows: 10_000,
+  aggregatedValues: 25_000_000,
+
   lingerMs: 200,
   connectionLifeS: 3_600,
   connectionsPerClient: 1_000,

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { Random } from "../scripts/support/random.ts";
 import { numbers, serve, write } from "./support/serving.ts";
 
 const TABLE = `CREATE TABLE t (id INTEGER PRIMARY KEY, body TEXT, data BLOB);
@@ -7,8 +8,9 @@ const TABLE = `CREATE TABLE t (id INTEGER PRIMARY KEY, body TEXT, data BLOB);
     replace(hex(zeroblob(CASE WHEN i % 37 = 0 THEN 9000 ELSE i * i % 61 END)), '00', substr('a"\\中😀' || char(10), i % 6 + 1, 2)),
     zeroblob(i % 3) FROM n`;
 
+const random = new Random(1);
 const BUDGETS = [
-  ...[500, ...fc.sample(fc.integer({ min: 501, max: 6000 }), { seed: 1, numRuns: 3 })]
+  ...[500, ...Array.from({ length: 3 }, () => random.between(501, 6000))]
     .map((
       chars,
     ) => [

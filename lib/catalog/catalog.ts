@@ -1,6 +1,7 @@
 import type { Database } from "../databases/database.ts";
 import { ToolError } from "../errors.ts";
 import { foldName, tokenize, unquote } from "../sqlite/tokens.ts";
+import { findColumn } from "./columns.ts";
 import { describeEntries } from "./describe.ts";
 import { readEntries, SCHEMA_QUERY, type SchemaRow } from "./entries.ts";
 import { nearest } from "./nearest.ts";
@@ -92,11 +93,6 @@ export class Catalog {
     });
     return { ...table, foreignKeys };
   }
-}
-
-export function findColumn(table: Table, name: string): Table["columns"][number] | undefined {
-  const folded = foldName(name);
-  return table.columns.find((column) => foldName(column.name) === folded);
 }
 
 /** A catalog with the state of the file at the time that it was checked. */

@@ -36,7 +36,7 @@ export function listAt(tokens: Token[], open: number): { items: Token[][]; close
 }
 
 /** The tokens as they were written, on one line and without comments. */
-function spell(tokens: Token[]): string {
+export function spell(tokens: Token[]): string {
   return tokens
     .map((token, index) =>
       index > 0 && token.start > tokens[index - 1].end ? ` ${token.text}` : token.text

@@ -24,7 +24,16 @@ export async function describeEntries(database: Database, entries: Entry[]): Pro
 }
 
 const pragma = (name: string, subject: string): string => `PRAGMA ${name}(${quoteText(subject)})`;
-const probe = (entry: Entry): string => `SELECT * FROM ${quoteName(entry.name)} LIMIT 0`;
+
+/** A query that fails if the table needs a tokenizer, function or collation that is missing. */
+function probeOf({ name, kind, sql }: Entry): string | undefined {
+  if (kind === "virtual" && /using\s+fts5/i.test(sql)) {
+    return `SELECT 1 FROM ${quoteName(name)}('probe') LIMIT 1`;
+  }
+  if (kind === "table" && /\bas\s*\(|collate/i.test(sql)) {
+    return `SELECT * FROM ${quoteName(name)} LIMIT 0`;
+  }
+}
 
 function questionsAbout(entry: Entry): string[] {
   const indexes = entry.dependents.filter(({ type }) => type === "index");
@@ -33,8 +42,7 @@ function questionsAbout(entry: Entry): string[] {
     ...(/references/i.test(entry.sql) ? [pragma("foreign_key_list", entry.name)] : []),
     ...(indexes.length > 0 ? [pragma("index_list", entry.name)] : []),
     ...indexes.map(({ name }) => pragma("index_xinfo", name)),
-    // A generated column may need a function that is missing, or a key a collation.
-    ...(entry.kind === "table" && /\bas\s*\(|collate/i.test(entry.sql) ? [probe(entry)] : []),
+    ...[probeOf(entry) ?? []].flat(),
   ];
 }
 
@@ -61,7 +69,7 @@ function assemble(entry: Entry, answerTo: (sql: string) => Rows | undefined): Ta
     }));
 
   const failure = answerTo(pragma("table_xinfo", entry.name))?.failure ??
-    answerTo(probe(entry))?.failure;
+    answerTo(probeOf(entry) ?? "")?.failure;
   return {
     ...entry,
     ...notes,
@@ -96,7 +104,7 @@ function toForeignKeys(rows: KeyRow[]): ForeignKey[] {
   }));
 }
 
-export function lacksCollation({ collation }: Column): boolean {
+function lacksCollation({ collation }: Column): boolean {
   return collation !== undefined && !BUILT_IN_COLLATIONS.includes(foldName(collation));
 }
 
@@ -109,4 +117,9 @@ function problemOf(columns: Column[], failure: string | undefined): string | und
   if (failure) return `${missing}. The table is stored in that order, so it cannot be read.`;
   return `${missing}. To compare or sort ${affected.map(({ name }) => name).join(", ")}, add ` +
     "COLLATE BINARY or NOCASE; to count, add NOT INDEXED.";
+}
+
+/** The column in SQL, in a form that can be compared even if its collation is missing. */
+export function comparable(column: Column): string {
+  return quoteName(column.name) + (lacksCollation(column) ? " COLLATE BINARY" : "");
 }

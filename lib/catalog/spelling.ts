@@ -1,4 +1,5 @@
 import { quoteName } from "../sqlite/tokens.ts";
+import type { ForeignKey } from "./table.ts";
 
 /** The keywords that SQLite does not accept, or does not always read, as a bare name. */
 const RESERVED = new Set(
@@ -21,4 +22,13 @@ export function spellName(name: string): string {
 
 export function spellColumn(table: string, column: string): string {
   return `${spellName(table)}.${spellName(column)}`;
+}
+
+/** The ON condition that follows a foreign key from the table that has it. */
+export function spellJoin(table: string, key: ForeignKey, parent: string = key.table): string {
+  return key.columns
+    .map((column, at) =>
+      `${spellColumn(table, column)} = ${spellColumn(parent, key.refColumns[at])}`
+    )
+    .join(" AND ");
 }

@@ -63,3 +63,16 @@ export function primaryKeyOf(table: Table): string[] {
 export function holdsData({ kind }: Entry): boolean {
   return kind === "table" || kind === "virtual";
 }
+
+/** Whether the column's type turns text that looks like a number into one, and expects numbers. */
+export function isNumeric({ type }: Column): boolean {
+  return /int/i.test(type) ||
+    !/char|clob|text|blob/i.test(type) && /real|floa|doub|dec|num|bool/i.test(type);
+}
+
+/** A name for the table's rowid that no column has taken. */
+export function rowidOf(table: Table): string | undefined {
+  if (table.withoutRowid || table.kind === "view" || table.kind === "virtual") return;
+  const taken = table.columns.map(({ name }) => name.toLowerCase());
+  return ["rowid", "_rowid_", "oid"].find((name) => !taken.includes(name));
+}

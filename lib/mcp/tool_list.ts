@@ -7,9 +7,19 @@ import { executeSql } from "./tools/execute_sql.ts";
 import { explainSql } from "./tools/explain_sql.ts";
 import { getDdl } from "./tools/get_ddl.ts";
 import { getSchemaSummary } from "./tools/get_schema_summary.ts";
+import { profileTable } from "./tools/profile_table.ts";
+import { searchDatabase } from "./tools/search_database.ts";
 
 /** In the order in which an agent should reach for them. */
-export const TOOLS: Tool[] = [connectDatabase, getSchemaSummary, getDdl, explainSql, executeSql];
+export const TOOLS: Tool[] = [
+  connectDatabase,
+  searchDatabase,
+  getSchemaSummary,
+  getDdl,
+  profileTable,
+  explainSql,
+  executeSql,
+];
 
 /** A model pays for every token of the list, and a call that breaks a bound is told so. */
 const UNLISTED_KEYWORDS = ["minimum", "maximum", "maxLength", "additionalProperties", "default"];

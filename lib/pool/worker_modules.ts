@@ -1,5 +1,6 @@
 // Starting a worker from a file needs read access to that file, but importing it as text needs
 // none. A bundle replaces this module with one that holds the worker as a single script.
+import re2js from "re2js" with { type: "text" };
 import budget from "../budget.ts" with { type: "text" };
 import environment from "../environment.ts" with { type: "text" };
 import errors from "../errors.ts" with { type: "text" };
@@ -10,10 +11,17 @@ import connection from "../sqlite/connection.ts" with { type: "text" };
 import control from "../sqlite/control.ts" with { type: "text" };
 import databaseFile from "../sqlite/database_file.ts" with { type: "text" };
 import fetchRows from "../sqlite/fetch_rows.ts" with { type: "text" };
+import call from "../sqlite/functions/call.ts" with { type: "text" };
+import regexp from "../sqlite/functions/regexp.ts" with { type: "text" };
+import register from "../sqlite/functions/register.ts" with { type: "text" };
+import statistics from "../sqlite/functions/statistics.ts" with { type: "text" };
+import text from "../sqlite/functions/text.ts" with { type: "text" };
 import guard from "../sqlite/guard.ts" with { type: "text" };
 import header from "../sqlite/header.ts" with { type: "text" };
+import indexTrials from "../sqlite/index_trials.ts" with { type: "text" };
 import jsonWriter from "../sqlite/json_writer.ts" with { type: "text" };
 import library from "../sqlite/library.ts" with { type: "text" };
+import measure from "../sqlite/measure.ts" with { type: "text" };
 import operations from "../sqlite/operations.ts" with { type: "text" };
 import pageReply from "../sqlite/page_reply.ts" with { type: "text" };
 import pageWriter from "../sqlite/page_writer.ts" with { type: "text" };
@@ -33,7 +41,7 @@ import worker from "../sqlite/worker.ts" with { type: "text" };
 
 export const WORKER_ENTRY = "sqlite/worker.ts";
 
-/** The source of everything that a worker imports, by its path under lib/. */
+/** The source of everything that a worker imports, by package name or path under lib/. */
 export const WORKER_MODULES: Record<string, string> = {
   "budget.ts": budget,
   "environment.ts": environment,
@@ -45,10 +53,17 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/control.ts": control,
   "sqlite/database_file.ts": databaseFile,
   "sqlite/fetch_rows.ts": fetchRows,
+  "sqlite/functions/call.ts": call,
+  "sqlite/functions/regexp.ts": regexp,
+  "sqlite/functions/register.ts": register,
+  "sqlite/functions/statistics.ts": statistics,
+  "sqlite/functions/text.ts": text,
   "sqlite/guard.ts": guard,
   "sqlite/header.ts": header,
+  "sqlite/index_trials.ts": indexTrials,
   "sqlite/json_writer.ts": jsonWriter,
   "sqlite/library.ts": library,
+  "sqlite/measure.ts": measure,
   "sqlite/operations.ts": operations,
   "sqlite/page_reply.ts": pageReply,
   "sqlite/page_writer.ts": pageWriter,
@@ -65,4 +80,5 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/values.ts": values,
   "sqlite/vfs.ts": vfs,
   "sqlite/worker.ts": worker,
+  re2js,
 };

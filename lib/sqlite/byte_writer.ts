@@ -5,8 +5,12 @@ const ZERO = 0x30;
 
 /** A growing run of UTF-8, so that rows go from SQLite to text without becoming values. */
 export class ByteWriter {
-  bytes = new Uint8Array(1 << 16);
+  bytes: Uint8Array;
   length = 0;
+
+  constructor(capacity = 1 << 16) {
+    this.bytes = new Uint8Array(capacity);
+  }
 
   /** Makes room for `count` more bytes, which may replace `bytes`. */
   reserve(count: number): Uint8Array {

@@ -5,6 +5,10 @@ import type { Query, SqlValue } from "./values.ts";
 
 export interface RowQuery extends Query {
   maxRows?: number;
+  /** Keep about one row in so many, the same ones each time. */
+  every?: number;
+  /** Fill `typeCounts`, which tells 5 from 5.0 where a number cannot. */
+  countTypes?: boolean;
   /** Stop this query after about so long, keeping the rows it has given. */
   sliceMs?: number;
 }
@@ -20,11 +24,14 @@ export interface Rows {
   rows: SqlValue[][];
   /** False when it stopped before its last row, for any reason. */
   complete: boolean;
+  /** For each column, how many kept values have each of SQLite's type codes. */
+  typeCounts?: number[][];
   notices?: string[];
   failure?: Failure;
 }
 
 const CELL_OVERHEAD_BYTES = 16;
+const GOLDEN_RATIO = 0.6180339887498949;
 
 /** Rows as values, for the features that compute with them. One query's fault stops no other. */
 export function fetchRows(reader: Reader, { queries, sliceMs = Infinity }: Batch): Rows[] {
@@ -36,14 +43,20 @@ export function fetchRows(reader: Reader, { queries, sliceMs = Infinity }: Batch
       if (notices.length > 0) result.notices = notices;
       let hasRow = statement.step();
       result.columns = statement.columnNames();
-      for (; hasRow && result.rows.length !== query.maxRows; hasRow = statement.step()) {
-        const row = statement.row();
-        for (const value of row) {
-          bytesLeft -= CELL_OVERHEAD_BYTES + ((value as { length?: number } | null)?.length ?? 0);
+      if (query.countTypes) result.typeCounts = result.columns.map(() => [0, 0, 0, 0, 0, 0]);
+      for (let seen = 1; hasRow && result.rows.length !== query.maxRows; seen++) {
+        // Multiples of the golden ratio spread evenly and fall in step with no pattern in the data.
+        if (seen * GOLDEN_RATIO % 1 * (query.every ?? 1) < 1) {
+          result.typeCounts?.forEach((counts, column) => counts[statement.type(column)]++);
+          const row = statement.row();
+          for (const value of row) {
+            bytesLeft -= CELL_OVERHEAD_BYTES + ((value as { length?: number } | null)?.length ?? 0);
+          }
+          if (bytesLeft < 0) throw tooMuchData();
+          result.rows.push(row);
         }
-        if (bytesLeft < 0) throw tooMuchData();
-        result.rows.push(row);
-        if (result.rows.length % 256 === 0 && Date.now() > until) return;
+        if (seen % 256 === 0 && Date.now() > until) return;
+        hasRow = statement.step();
       }
       result.complete = !hasRow;
     });

@@ -1,8 +1,9 @@
 import { hasCode, ToolError } from "../errors.ts";
 import { Authorizer, type Findings } from "./authorizer.ts";
 import { type Connection, DOUBLE_QUOTED_STRINGS } from "./connection.ts";
+import { addFunctions } from "./functions/register.ts";
 import { bindParameters } from "./parameters.ts";
-import { pinQuotedNames } from "./quoted_words.ts";
+import { pinQuotedNames, unknownColumnIn } from "./quoted_words.ts";
 import type { Statement } from "./statement.ts";
 import { keywordOf, quoteText, tokenize } from "./tokens.ts";
 import type { Query } from "./values.ts";
@@ -32,6 +33,7 @@ export class Guard {
   constructor(readonly connection: Connection, readonly journalMode?: string) {
     this.#authorizer = new Authorizer(connection);
     connection.configure(DOUBLE_QUOTED_STRINGS, false);
+    addFunctions(connection);
   }
 
   /** Compiles the query, refuses it unless it is a single read, and lends it to `use`. */
@@ -132,11 +134,7 @@ function isFailedWrite(sql: string, message: string): boolean {
 }
 
 function unknownColumn(error: unknown): string | undefined {
-  if (!hasCode(error, "sql_error")) return;
-  const match = /^no such column: (?:"(.*)" - should this be a string.*|(.*))$/s.exec(
-    error.message,
-  );
-  return match?.[1] ?? match?.[2];
+  return hasCode(error, "sql_error") ? unknownColumnIn(error.message) : undefined;
 }
 
 function refusal(why: string, hint = "Use SELECT, WITH, VALUES or a reading PRAGMA."): ToolError {

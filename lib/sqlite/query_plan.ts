@@ -13,6 +13,8 @@ export interface PlanStep {
 
 export interface QueryPlan {
   steps: PlanStep[];
+  /** The statement that was planned, with its parameters written in. */
+  sql: string;
   /** Every column that the statement reads, through views too. */
   reads: { table: string; column: string }[];
   notices: string[];
@@ -20,9 +22,10 @@ export interface QueryPlan {
 
 /** Checks and plans a query without running it. */
 export function planQuery(reader: Reader, query: Query): QueryPlan {
-  return reader.inspect(query, ({ findings, notices }) => {
+  return reader.inspect(query, ({ statement, findings, notices }) => {
     const reads = findings.reads!.splice(0);
-    return { steps: planSteps(reader.guard.connection, query), reads, notices };
+    const sql = withoutExplain(statement.expandedSql);
+    return { steps: planSteps(reader.guard.connection, query), sql, reads, notices };
   }, { listReads: true });
 }
 

@@ -68,3 +68,9 @@ function comparedPositions(tokens: Token[]): Set<number> {
   }
   return positions;
 }
+
+/** The name in a "no such column" message. Newer versions add a remark if it was double-quoted. */
+export function unknownColumnIn(message: string): string | undefined {
+  const match = /^no such column: (?:"(.*)" - should this be a string.*|(.*))$/s.exec(message);
+  return match?.[1] ?? match?.[2];
+}

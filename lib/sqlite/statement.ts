@@ -10,7 +10,8 @@ const SHORT_BYTES = 512;
 const scratch = new ArrayBuffer(SHORT_BYTES);
 const shortViews = Array.from({ length: SHORT_BYTES }, (_, n) => new Uint8Array(scratch, 0, n));
 
-function view(pointer: Deno.PointerValue, length: number): Uint8Array {
+/** Bytes of SQLite's, valid until it or this function is next called. */
+export function bytesAt(pointer: Deno.PointerValue, length: number): Uint8Array {
   if (pointer === null) throw sqliteError(NOMEM, "out of memory");
   if (length >= SHORT_BYTES) {
     return new Uint8Array(Deno.UnsafePointerView.getArrayBuffer(pointer, length));
@@ -26,6 +27,14 @@ export class Statement {
   /** The text that was compiled, which ends where the first statement does. */
   get sql(): string {
     return readCString(sqlite.sqlite3_sql(this.handle));
+  }
+
+  /** The text with its bound values written in. */
+  get expandedSql(): string {
+    const text = sqlite.sqlite3_expanded_sql(this.handle);
+    const sql = text ? readCString(text) : this.sql;
+    sqlite.sqlite3_free(text);
+    return sql;
   }
 
   get isReadOnly(): boolean {
@@ -101,13 +110,13 @@ export class Statement {
   /** The text as UTF-8, whatever the file's encoding. */
   text(column: number): Uint8Array {
     const pointer = sqlite.sqlite3_column_text(this.handle, column);
-    return view(pointer, this.byteLength(column));
+    return bytesAt(pointer, this.byteLength(column));
   }
 
   blob(column: number): Uint8Array {
     const length = this.byteLength(column);
     if (length === 0) return shortViews[0];
-    return view(sqlite.sqlite3_column_blob(this.handle, column), length);
+    return bytesAt(sqlite.sqlite3_column_blob(this.handle, column), length);
   }
 
   byteLength(column: number): number {

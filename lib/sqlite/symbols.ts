@@ -5,6 +5,7 @@ const COLUMN = ["pointer", "i32"] as const;
 export const sqlite = openLibrary({
   sqlite3_hard_heap_limit64: { parameters: ["i64"], result: "i64" },
   sqlite3_soft_heap_limit64: { parameters: ["i64"], result: "i64" },
+  sqlite3_free: { parameters: ["pointer"], result: "void" },
   sqlite3_vfs_find: { parameters: ["pointer"], result: "pointer" },
 
   sqlite3_open_v2: { parameters: ["buffer", "buffer", "i32", "pointer"], result: "i32" },
@@ -26,6 +27,7 @@ export const sqlite = openLibrary({
     result: "i32",
   },
   sqlite3_sql: { parameters: ["pointer"], result: "pointer" },
+  sqlite3_expanded_sql: { parameters: ["pointer"], result: "pointer" },
   sqlite3_stmt_readonly: { parameters: ["pointer"], result: "i32" },
   sqlite3_stmt_isexplain: { parameters: ["pointer"], result: "i32" },
   sqlite3_stmt_status: { parameters: ["pointer", "i32", "i32"], result: "i32" },

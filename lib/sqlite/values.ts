@@ -1,3 +1,7 @@
+import { prefixOf } from "../budget.ts";
+
+const rawJson = (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON;
+
 /** A stored value. An integer is a bigint only when a number cannot hold it. */
 export type SqlValue = null | number | bigint | string | Uint8Array;
 
@@ -24,4 +28,16 @@ export function formatReal(value: number): string {
 
 export function blobJson(shown: Uint8Array, length: number): { blob: string; bytes: number } {
   return { blob: shown.toHex(), bytes: length };
+}
+
+/** A value for a summary, in the forms that rows use, with text and BLOBs cut at `most`. */
+export function previewOf(value: SqlValue, most: number): unknown {
+  if (typeof value === "bigint") return String(value);
+  if (typeof value === "number") {
+    return Number.isFinite(value) ? value : rawJson(formatReal(value));
+  }
+  if (value instanceof Uint8Array) return blobJson(value.subarray(0, most / 8), value.length);
+  if (value === null || value.length <= most) return value;
+  const pairs = value.match(/[\ud800-\udbff]/g)?.length ?? 0;
+  return { text: prefixOf(value, most), length: value.length - pairs };
 }

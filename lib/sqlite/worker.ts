@@ -3,6 +3,7 @@ import { type Failure, failureOf, ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Control } from "./control.ts";
 import { DatabaseFile, type Target } from "./database_file.ts";
+import { loadRegexp, wantsRegexp } from "./functions/regexp.ts";
 import type { Guard } from "./guard.ts";
 import { type Operation, OPERATIONS } from "./operations.ts";
 import { Reader } from "./reader.ts";
@@ -89,9 +90,14 @@ sqlite.sqlite3_hard_heap_limit64(BigInt(LIMITS.heapBytes));
 // Past this, page caches stop growing and sorts go to disk, which leaves room for large values.
 sqlite.sqlite3_soft_heap_limit64(BigInt(LIMITS.heapBytes * 5 / 8));
 
-port.onmessage = ({ data }) => {
+port.onmessage = async ({ data }) => {
   clearTimeout(lingerTimer);
-  port.postMessage(answer(data));
+  let message = answer(data);
+  if (wantsRegexp()) {
+    await loadRegexp();
+    message = answer(data);
+  }
+  port.postMessage(message);
   if (file) lingerTimer = setTimeout(closeFile, LIMITS.lingerMs);
 };
 port.postMessage({ ready: control.buffer });

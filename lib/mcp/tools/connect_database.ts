@@ -5,7 +5,7 @@ import { holdsData } from "../../catalog/table.ts";
 import { admit, locate } from "../../databases/gate.ts";
 import { LIMITS } from "../../limits.ts";
 import { choice } from "../arguments.ts";
-import { withMostThatFit } from "../fitting.ts";
+import { noticesOf, withMostThatFit } from "../fitting.ts";
 import { defineTool } from "../tool.ts";
 
 /** The least that one table takes in the reply, which bounds how many are worth counting. */
@@ -47,7 +47,7 @@ export const connectDatabase = defineTool({
         tables: tables.slice(0, kept),
         ttl_s: LIMITS.connectionLifeS,
         has_more: hasMore || undefined,
-        notices: notice ? [notice] : undefined,
+        notices: noticesOf(notice),
       };
     });
     return { body };

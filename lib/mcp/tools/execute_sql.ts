@@ -1,4 +1,7 @@
 import * as z from "zod";
+import { costOfText, largestAccepted } from "../../budget.ts";
+import { advised } from "../../hints/advice.ts";
+import { looksEmpty, spellingNotices } from "../../hints/empty_result.ts";
 import { LIMITS } from "../../limits.ts";
 import { pageReply } from "../../sqlite/page_reply.ts";
 import { connectionId, page, params, positiveInteger, sql, timeoutMs } from "../arguments.ts";
@@ -17,9 +20,29 @@ export const executeSql = defineTool({
     timeout_ms: timeoutMs,
   }),
   async run({ sql, params, page, page_size: pageSize }, call) {
-    const request = { sql, params, page, pageSize, budget: call.budget };
-    const found = await call.services.pager.find(call.client.id, call.database(), request);
+    const [database, { budget, client, services }] = [call.database(), call];
+    const request = { sql, params, page, pageSize, budget };
+    const found = await advised(
+      database,
+      request,
+      services.pager.find(client.id, database, request),
+    );
     const facts = { ...found, page, pageSize, executionMs: call.elapsedMs };
-    return { body: pageReply(found.page, facts), rows: found.page.count };
+    const rows = found.page.count;
+    if (page > 1 || !looksEmpty(found.page.rows)) {
+      return { body: pageReply(found.page, facts), rows };
+    }
+
+    const spellings = await spellingNotices(database, { sql, params });
+    const replyWith = (count: number): string =>
+      pageReply(
+        { ...found.page, notices: [...found.page.notices, ...spellings.slice(0, count)] },
+        facts,
+      );
+    const count = largestAccepted(
+      spellings.length,
+      (n) => costOfText(replyWith(n), budget) <= budget.chars,
+    );
+    return { body: replyWith(count), rows };
   },
 });

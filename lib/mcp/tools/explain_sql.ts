@@ -1,36 +1,65 @@
 import * as z from "zod";
 import { hasCode } from "../../errors.ts";
+import { withHint } from "../../hints/advice.ts";
+import { explain } from "../../plan/explain.ts";
 import { planLines } from "../../plan/tree.ts";
-import { connectionId, params, sql } from "../arguments.ts";
-import { fitFailure, withMostThatFit } from "../fitting.ts";
+import { roughly, warningsOf } from "../../plan/warnings.ts";
+import { connectionId, flag, params, sql } from "../arguments.ts";
+import { fitFailure, noticesOf, withMostThatFit } from "../fitting.ts";
 import { defineTool } from "../tool.ts";
+
+/** What any statement costs to compile and start. */
+const BASE_MS = 0.02;
 
 export const explainSql = defineTool({
   name: "explain_sql",
-  description: "Check a query and show its plan without running it.",
-  input: z.strictObject({ connection_id: connectionId, sql, params: params.optional() }),
-  async run({ sql, params }, call) {
-    const database = call.database();
+  description: "Check a query without running it: plan, time estimate, warnings, index advice. " +
+    "analyze also runs and times it.",
+  input: z.strictObject({
+    connection_id: connectionId,
+    sql,
+    params: params.optional(),
+    analyze: flag.optional(),
+  }),
+  async run({ sql, params, analyze }, call) {
+    const [database, query] = [call.database(), { sql, params }];
     try {
-      const { steps, notices } = await database.run("planQuery", { sql, params });
-      const lines = planLines(steps);
-      const body = withMostThatFit(lines.length, call.budget, (kept) => {
-        const cut = kept < lines.length
-          ? ["The plan is cut; explain its subqueries one by one."]
-          : [];
-        const all = [...notices, ...cut];
+      const { plan, cost, suggestions } = await explain(database, query);
+      const analysis = analyze ? await database.run("measureQuery", query) : undefined;
+      const [lines, warnings] = [planLines(plan.steps), warningsOf(cost)];
+      const advice = suggestions.map(({ createSql, steps }) => ({
+        create_sql: createSql,
+        plan: planLines(steps).join("\n"),
+      }));
+      const parts = lines.length + warnings.length + advice.length;
+      const body = withMostThatFit(parts, call.budget, (kept) => {
+        const some = <T>(items: T[], before: number): T[] | undefined =>
+          items.length > 0 && kept > before ? items.slice(0, kept - before) : undefined;
         return {
           ok: true,
           readonly_ok: true,
           plan: lines.slice(0, kept).join("\n"),
-          notices: all.length > 0 ? all : undefined,
+          estimate: {
+            rows_visited: roughly(Math.ceil(cost.rowsVisited)),
+            ms: roughly(BASE_MS + cost.microseconds / 1000),
+          },
+          warnings: some(warnings, lines.length),
+          suggested_indexes: some(advice, lines.length + warnings.length),
+          analysis,
+          notices: noticesOf(
+            ...plan.notices,
+            kept < parts && "Cut to fit the size budget; explain the subqueries one by one.",
+          ),
         };
       });
       return { body };
-    } catch (error) {
-      if (!hasCode(error, "sql_error", "not_read_only", "invalid_argument")) throw error;
-      const fields = { ok: false, readonly_ok: false };
-      return { body: fitFailure(fields, error.failure, call.budget), refusal: error.code };
+    } catch (raw) {
+      if (!hasCode(raw, "sql_error", "not_read_only", "invalid_argument")) throw raw;
+      const { failure } = await withHint(database, query, raw);
+      return {
+        body: fitFailure({ ok: false, readonly_ok: false }, failure, call.budget),
+        refusal: failure.code,
+      };
     }
   },
 });

@@ -1,0 +1,147 @@
+// The SQLite form of what other databases, and language models, write.
+import { keywordOf, type Token } from "../sqlite/tokens.ts";
+
+const part = (code: string): string => `CAST(strftime('${code}', d) AS INTEGER)`;
+const DATE_MATH = "date(d, '+1 day') or datetime('now', '-3 months')";
+
+/** Function names, separated by spaces, and what to write instead. */
+const FUNCTION_FORMS: [string, string][] = [
+  ["year", part("%Y")],
+  ["month", part("%m")],
+  ["day dayofmonth", part("%d")],
+  ["hour", part("%H")],
+  ["minute", part("%M")],
+  ["second", part("%S")],
+  ["week weekofyear", part("%W")],
+  ["dayofweek weekday dayname", `${part("%w")}, where Sunday is 0`],
+  ["dayofyear", part("%j")],
+  ["quarter", `(${part("%m")} + 2) / 3`],
+  [
+    "extract date_part datepart datename monthname",
+    `${part("%Y")}, with %m, %d or %H for other parts`,
+  ],
+  ["date_trunc datetrunc", "date(d, 'start of month') or strftime('%Y-%m', d)"],
+  ["now getdate sysdate getutcdate utc_timestamp sysdatetime", "datetime('now')"],
+  ["curdate today", "date('now')"],
+  ["curtime", "time('now')"],
+  ["date_add dateadd date_sub adddate subdate add_months timestampadd", DATE_MATH],
+  [
+    "datediff date_diff timestampdiff age months_between",
+    "julianday(a) - julianday(b), which gives days",
+  ],
+  ["last_day eomonth", "date(d, 'start of month', '+1 month', '-1 day')"],
+  ["date_format to_char format_date", "strftime('%Y-%m-%d', d)"],
+  [
+    "to_date str_to_date parse_date",
+    "date(text) on YYYY-MM-DD text; rearrange other formats with substr()",
+  ],
+  ["from_unixtime to_timestamp", "datetime(seconds, 'unixepoch')"],
+  ["unix_timestamp unixepoch", part("%s")],
+  ["nvl isnull", "ifnull(a, b)"],
+  ["if", "iif(condition, a, b)"],
+  ["decode nvl2", "CASE … WHEN … THEN … END"],
+  ["len char_length character_length", "length(text)"],
+  ["octet_length datalength", "length(CAST(x AS BLOB))"],
+  ["left", "substr(text, 1, n)"],
+  ["right", "substr(text, -n)"],
+  ["mid", "substr(text, start, n)"],
+  ["charindex locate position strpos", "instr(text, part)"],
+  ["contains starts_with startswith ends_with", "text LIKE '%part%'"],
+  ["split_part substring_index", "substr(text, 1, instr(text, ',') - 1)"],
+  ["lpad rpad", "printf('%05d', n) or printf('%-10s', text)"],
+  ["lcase", "lower(text)"],
+  ["ucase", "upper(text)"],
+  ["regexp_like regexp_contains regexp_matches", "text REGEXP 'pattern'"],
+  ["greatest", "max(a, b, …)"],
+  ["least", "min(a, b, …)"],
+  ["rand newid", "random()"],
+  ["convert try_cast safe_cast to_number", "CAST(x AS REAL), INTEGER or TEXT"],
+  ["truncate trunc floor", "CAST(x AS INTEGER), which rounds toward zero"],
+  ["listagg", "group_concat(x, ', ')"],
+  ["array_agg json_agg json_arrayagg", "json_group_array(x)"],
+  ["unnest", "json_each(array) in FROM"],
+  ["json_value json_unquote", "json_extract(x, '$.key')"],
+  ["count_if countif", "count(*) FILTER (WHERE condition)"],
+  ["approx_count_distinct", "count(DISTINCT x)"],
+  ["bool_or", "max(condition)"],
+  ["bool_and every", "min(condition)"],
+  ["any_value", "min(x)"],
+  ["std stdev", "stddev(x)"],
+  [
+    "generate_series",
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10)",
+  ],
+  ["divide div safe_divide", "CAST(a AS REAL) / b"],
+  ["subtract", "a - b"],
+  ["multiply", "a * b"],
+  ["version", "sqlite_version()"],
+];
+
+const FORM_OF_FUNCTION = new Map(
+  FUNCTION_FORMS.flatMap(([names, form]) => names.split(" ").map((name) => [name, form])),
+);
+
+export function functionHint(name: string): string | undefined {
+  const form = FORM_OF_FUNCTION.get(name.toLowerCase());
+  return form && `Instead of ${name.toUpperCase()}(), SQLite has ${form}.`;
+}
+
+const LIST_TABLES = "SELECT name FROM sqlite_schema WHERE type = 'table'";
+
+/** Matched against the query's keywords in upper case, with `'` for each string and `0` for each number. */
+const SYNTAX_FORMS: [RegExp, string][] = [
+  [
+    /^ (SHOW|DESCRIBE|DESC|\\|\.) |\b(INFORMATION_SCHEMA|PG_CATALOG|PG_TABLES|SYS \.|ALL_TABLES)/,
+    `Call get_schema_summary, or use ${LIST_TABLES} and PRAGMA table_info(name).`,
+  ],
+  [/ ILIKE /, "Write LIKE for ILIKE: in SQLite it ignores the case of ASCII letters."],
+  [/ (SELECT|DISTINCT) TOP (0|\()/, "Write LIMIT n at the end instead of TOP n."],
+  [/ FETCH (FIRST|NEXT) | ROWNUM | OFFSET 0 ROWS? /, "Write LIMIT n OFFSET m at the end."],
+  [/ :: /, "Write CAST(x AS INTEGER), REAL or TEXT for ::, and date(x) for ::date."],
+  [/ INTERVAL ('|0|-)/, `For INTERVAL write ${DATE_MATH}.`],
+  [/ EXTRACT \( \w+ FROM /, functionHint("extract")!],
+  [
+    /[=<>] (DATE|TIMESTAMP) '| (BETWEEN|AND) (DATE|TIMESTAMP) '/,
+    "Dates are plain text: write '2024-01-31' without DATE before it.",
+  ],
+  [/ (CURRENT_DATE|CURRENT_TIMESTAMP) \( \)/, "Write date('now') or datetime('now')."],
+  [
+    / DISTINCT ON | QUALIFY /,
+    "Compute row_number() OVER (PARTITION BY … ORDER BY …) in a subquery and filter on it.",
+  ],
+  [
+    /[=<>] (ANY|ALL|SOME) \(/,
+    "Write IN (…) for = ANY, or compare with (SELECT max(…)) or (SELECT min(…)).",
+  ],
+  [
+    / WITHIN GROUP /,
+    "Write median(x), percentile_cont(x, 0.9) or group_concat(x, ', '), without WITHIN GROUP.",
+  ],
+  [/ SEPARATOR '/, "Write group_concat(x, ', ')."],
+  [
+    / (SUBSTRING|TRIM|POSITION) \( [^()]*\b(FROM|IN) /,
+    "Write substr(text, start, n), trim(text, chars) or instr(text, part).",
+  ],
+  [/ (ROLLUP|CUBE|GROUPING SETS) /, "SQLite has no ROLLUP or CUBE: add the totals with UNION ALL."],
+  [/ (RLIKE|SIMILAR TO|~) /, "Write text REGEXP 'pattern'."],
+  [/ MINUS SELECT /, "Write EXCEPT for MINUS."],
+  [
+    / (LATERAL|APPLY) /,
+    "SQLite has no LATERAL or APPLY: use a correlated subquery or a window function.",
+  ],
+  [/ FROM DUAL /, "Leave out FROM dual."],
+  [/^ EXPLAIN ANALYZE /, "Call explain_sql with analyze: true."],
+  [/ LEFT \(/, functionHint("left")!],
+  [/ RIGHT \(/, functionHint("right")!],
+  [/ ISNULL \(/, functionHint("isnull")!],
+];
+
+export function outlineOf(tokens: Token[]): string {
+  const stand: Record<string, string> = { string: "'", number: "0", quoted: "X", parameter: "0" };
+  return ` ${tokens.map((token) => stand[token.kind] ?? keywordOf(token)).join(" ")} `;
+}
+
+export function syntaxHints(tokens: Token[]): string[] {
+  const outline = outlineOf(tokens);
+  return SYNTAX_FORMS.filter(([pattern]) => pattern.test(outline)).map(([, hint]) => hint);
+}

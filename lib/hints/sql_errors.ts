@@ -1,0 +1,134 @@
+import { type Catalog, catalogOf } from "../catalog/catalog.ts";
+import { nearest } from "../catalog/nearest.ts";
+import type { Database } from "../databases/database.ts";
+import type { Failure } from "../errors.ts";
+import { outline } from "../plan/shape.ts";
+import { unknownColumnIn } from "../sqlite/quoted_words.ts";
+import { type Token, tokenize } from "../sqlite/tokens.ts";
+import { ambiguityHint, locateReference, unknownColumnHint } from "./columns.ts";
+import { functionHint, syntaxHints } from "./dialects.ts";
+import { characterHint, placeOf, quotingHint, slipHint } from "./syntax.ts";
+
+/** Messages whose remedy is the same whatever the query. */
+const REMEDIES: [RegExp, string][] = [
+  [
+    /^misuse of (aliased )?aggregate|^aggregate functions are not allowed/,
+    "An aggregate cannot stand in WHERE, in GROUP BY or inside another aggregate, and in ORDER BY it needs a grouped query. Use HAVING, or compute it in a subquery.",
+  ],
+  [
+    /^misuse of (aliased )?window function/,
+    "A window function can stand only in the result columns or ORDER BY. Compute it in a subquery and filter outside.",
+  ],
+  [
+    /ORDER BY term does not match any column/,
+    "After UNION, ORDER BY takes only a result column's name or number.",
+  ],
+  [
+    /do not have the same number of result columns/,
+    "Give every SELECT of the UNION the same number of columns.",
+  ],
+  [
+    /^sub-select returns \d+ columns|^row value misused/,
+    "A subquery or parenthesis used as a value must give one column.",
+  ],
+  [
+    /should come after/,
+    "To sort or limit one side of a UNION, wrap it: SELECT * FROM (SELECT … ORDER BY … LIMIT n).",
+  ],
+  [
+    /^DISTINCT aggregates must have exactly one|^wrong number of arguments to function count/i,
+    "Use one argument, or take SELECT DISTINCT a, b in a subquery and aggregate that.",
+  ],
+  [
+    /^no such collation|^no query solution/,
+    "The application that made this file supplies a collation that is missing here. Add COLLATE BINARY or NOCASE to the column, and NOT INDEXED after the table.",
+  ],
+  [
+    /^no such (module|tokenizer)/,
+    "This table needs an extension that this server does not load. The other tables can be read.",
+  ],
+  [/^malformed JSON/, "Some values are not JSON; guard with json_valid(column)."],
+  [/^integer overflow/, "Use total() instead of sum(), or CAST to REAL."],
+  [/^fts5: syntax error/, `Put each search term in double quotes: MATCH '"a-b"'.`],
+];
+
+/** What would mend a query that SQLite rejected. */
+export async function hintForSqlError(
+  database: Database,
+  sql: string,
+  failure: Failure,
+): Promise<string | undefined> {
+  const tokens = tokenize(sql);
+  const catalog = await catalogOf(database);
+  const { selects, tables } = await outline(database, catalog, sql);
+  const { reason, offset } = failure;
+  const isSyntax = /syntax error$|^unrecognized token|^incomplete input/.test(reason);
+  const column = unknownColumnIn(reason);
+  const ambiguous = /^ambiguous column name: (.*)/s.exec(reason)?.[1];
+  const table = /^no such table: (?:main\.)?(.*)/s.exec(reason)?.[1];
+  const missingFunction = /^no such function: (.*)/s.exec(reason)?.[1];
+
+  const general = isSyntax || column !== undefined || table !== undefined
+    ? [characterHint(tokens), quotingHint(sql, tokens, tables), ...syntaxHints(tokens)].filter(
+      Boolean,
+    )
+    : [];
+  const hints = [...general];
+  if (isSyntax) {
+    hints.push(
+      general.length === 0 ? slipHint(tokens, failure, tables) : undefined,
+      placeOf(sql, failure),
+    );
+  } else if (column !== undefined) {
+    hints.push(...foreignCalls(tokens, await functionNames(database)));
+    hints.push(
+      await unknownColumnHint(database, catalog, locateReference(column, tokens, selects, offset)),
+    );
+  } else if (ambiguous !== undefined) {
+    hints.push(ambiguityHint(locateReference(ambiguous, tokens, selects, offset)));
+  } else if (table !== undefined) {
+    hints.push(
+      functionHint(table) &&
+        tokens.some((one, at) => one.text === table && tokens[at + 1]?.text === "(")
+        ? functionHint(table)
+        : general.length > 0
+        ? undefined
+        : tableHint(catalog, table),
+    );
+  } else if (missingFunction !== undefined) {
+    const known = await functionNames(database);
+    hints.push(
+      functionHint(missingFunction) ?? nearFunctionHint(missingFunction, known),
+      ...foreignCalls(tokens, known),
+    );
+  } else {
+    hints.push(REMEDIES.find(([pattern]) => pattern.test(reason))?.[1] ?? placeOf(sql, failure));
+  }
+  return [...new Set(hints)].filter(Boolean).join(" ") || undefined;
+}
+
+function tableHint(catalog: Catalog, name: string): string {
+  const bare = catalog.find(name.replace(/^[^.]*\./, ""));
+  return bare ? `Write ${bare.name} without a schema before it.` : catalog.suggestTables(name);
+}
+
+async function functionNames(database: Database): Promise<string[]> {
+  const { rows } = await database.query({ sql: "SELECT DISTINCT name FROM pragma_function_list" });
+  return rows.flat() as string[];
+}
+
+/** SQLite reports one fault at a time; naming the others now saves the agent a round. */
+function foreignCalls(tokens: Token[], known: string[]): (string | undefined)[] {
+  return tokens
+    .filter(({ kind, text }, at) =>
+      kind === "word" && tokens[at + 1]?.text === "(" && !known.includes(text.toLowerCase())
+    )
+    .map(({ text }) => functionHint(text));
+}
+
+function nearFunctionHint(name: string, known: string[]): string {
+  const close = nearest(name, known).map((one) => `${one}()`);
+  return close.length > 0
+    ? `Did you mean ${close.join(", ")}?`
+    : "PRAGMA function_list shows the functions that there are.";
+}

@@ -1,0 +1,42 @@
+// @ts-types="@modelcontextprotocol/sdk/types"
+import {
+  ErrorCode,
+  McpError,
+  type ReadResourceResult,
+  type Resource,
+} from "@modelcontextprotocol/sdk/types.js";
+import { basename } from "node:path";
+import type { Client } from "./client.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+
+const RESOURCE_NOT_FOUND = -32002;
+
+export function listResources(client: Client): Resource[] {
+  return client.connections.known().map(({ id, path }) => ({
+    uri: `sqlite://schema/${encodeURIComponent(id)}`,
+    name: `Schema of ${basename(path)}`,
+    mimeType: "text/plain",
+  }));
+}
+
+export async function readResource(
+  dispatcher: Dispatcher,
+  client: Client,
+  uri: string,
+  signal: AbortSignal,
+): Promise<ReadResourceResult> {
+  const id = /^sqlite:\/\/schema\/(.+)$/.exec(uri)?.[1];
+  if (id === undefined) throw new McpError(RESOURCE_NOT_FOUND, `There is no resource ${uri}.`);
+  // Read as a tool call, so that it has the same gate, deadline, budget and audit record.
+  const { content: [block], isError } = await dispatcher.dispatch(client, {
+    name: "get_schema_summary",
+    arguments: { connection_id: decodeURIComponent(id), format: "compact", include_views: true },
+    signal,
+  });
+  const reply = JSON.parse((block as { text: string }).text);
+  if (isError) throw new McpError(ErrorCode.InvalidParams, reply.reason, reply);
+  const more = reply.has_more
+    ? '\n-- More: get_schema_summary, format "compact", include_views, page 2.'
+    : "";
+  return { contents: [{ uri, mimeType: "text/plain", text: reply.schema + more }] };
+}

@@ -1,0 +1,115 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import { spellName } from "../catalog/spelling.ts";
+import type { Table } from "../catalog/table.ts";
+import type { Database } from "../databases/database.ts";
+import type { PlanStep, QueryPlan } from "../sqlite/query_plan.ts";
+import type { Query } from "../sqlite/values.ts";
+import { type Candidate, candidateSets } from "./candidates.ts";
+import { costOfPlan, type Model } from "./cost.ts";
+
+export interface Suggestion {
+  createSql: string;
+  /** The plan with this index and those suggested before it. */
+  steps: PlanStep[];
+}
+
+interface Trial {
+  indexes: (Candidate & { name: string; sql: string })[];
+  steps: PlanStep[];
+  microseconds: number;
+}
+
+const MOST_ROUNDS = 3;
+const MOST_TRIALS = 100;
+/** An index must make the query this many times as fast, and save this much, to be worth having. */
+const LEAST_GAIN = 1.5;
+const LEAST_SAVING_MICROSECONDS = 12;
+/** Each further term must make it this many times as fast again. */
+const GAIN_PER_TERM = 1.15;
+
+export interface Subject extends Model {
+  query: Query;
+  plan: QueryPlan;
+  tables: Table[];
+  catalog: Catalog;
+}
+
+/** Adds the index that helps most, then the next, each proved by SQLite's planner on a copy. */
+export async function suggestIndexes(database: Database, subject: Subject): Promise<Suggestion[]> {
+  const { query, plan, tables } = subject;
+  const schema = tables.flatMap(({ sql, dependents }) => [
+    sql,
+    ...dependents.flatMap((one) => one.type === "index" && one.sql || []),
+  ]);
+  const sets = named(candidateSets(subject.selects, plan.reads), subject).slice(0, MOST_TRIALS);
+  const suggestions: Suggestion[] = [];
+  let best: Trial = {
+    indexes: [],
+    steps: plan.steps,
+    microseconds: costOfPlan(plan.steps, subject).microseconds,
+  };
+
+  for (let round = 0; round < MOST_ROUNDS && sets.length > 0; round++) {
+    const options = sets.map((set) => [...new Set([...best.indexes, ...set])]);
+    const trials = options.map((indexes) => indexes.map(({ sql }) => sql));
+    const plans = await database.run("tryIndexes", { query, schema, trials });
+    const [next] = options.flatMap((all, at): Trial[] => {
+      const steps = plans[at];
+      if (!steps) return [];
+      const indexes = all.filter(({ name }) =>
+        steps.some(({ detail }) => `${detail} `.includes(`INDEX ${name} `))
+      );
+      const terms = new Map(indexes.map(({ name, terms }) => [name, terms]));
+      const { microseconds } = costOfPlan(steps, subject, terms);
+      const helps = microseconds * LEAST_GAIN <= best.microseconds &&
+        best.microseconds - microseconds >= LEAST_SAVING_MICROSECONDS;
+      const addsToBest = indexes.length > best.indexes.length &&
+        best.indexes.every((one) => indexes.includes(one));
+      return helps && addsToBest ? [{ indexes, steps, microseconds }] : [];
+    }).sort((a, b) => priceOf(a) - priceOf(b));
+    if (!next) break;
+    for (const { sql } of next.indexes.slice(best.indexes.length)) {
+      suggestions.push({ createSql: sql, steps: next.steps });
+    }
+    best = next;
+  }
+  return suggestions;
+}
+
+function priceOf({ indexes, microseconds }: Trial): number {
+  return (microseconds + LEAST_SAVING_MICROSECONDS) *
+    GAIN_PER_TERM ** indexes.flatMap(({ terms }) => terms).length;
+}
+
+/** Names each distinct candidate, and drops those that an existing index already starts with. */
+function named(sets: Candidate[][], { catalog }: Subject): Trial["indexes"][] {
+  const taken = new Set(
+    catalog.entries.flatMap((entry) =>
+      [entry, ...entry.dependents].map(({ name }) => name.toLowerCase())
+    ),
+  );
+  const known = new Map<string, Trial["indexes"][number]>();
+  const unique = new Map<string, Trial["indexes"]>();
+  for (const set of sets) {
+    const indexes = set.filter((one) => !exists(one)).map(({ table, terms }) =>
+      known.getOrInsertComputed(`${spellName(table.name)}(${terms.join(", ")})`, (target) => {
+        const base = `idx_${target.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("_").slice(0, 50)}`;
+        let name = base;
+        for (let number = 2; taken.has(name); number++) name = `${base}_${number}`;
+        taken.add(name);
+        return { table, terms, name, sql: `CREATE INDEX ${name} ON ${target}` };
+      })
+    );
+    if (indexes.length > 0) {
+      unique.set(indexes.map(({ name }) => name).join(), [...new Set(indexes)]);
+    }
+  }
+  return [...unique.values()];
+}
+
+function exists({ table, terms }: Candidate): boolean {
+  return table.indexes.some((index) =>
+    !index.where &&
+    terms.every((term, at) => index.terms[at] && term === spellName(index.terms[at].text))
+  );
+}

@@ -1,0 +1,78 @@
+import { spellName } from "../catalog/spelling.ts";
+import type { Column } from "../catalog/table.ts";
+import { previewOf, type SqlValue } from "../sqlite/values.ts";
+import { dateFormat, epochFormat, jsonFormat, suggestsTime } from "./formats.ts";
+
+const TYPE_NAMES = ["", "integer", "real", "text", "blob"];
+const LONGEST_VALUE = 80;
+const MOST_COMMON = 5;
+/** A column with no more distinct values than this has them all listed. */
+const FEW_VALUES = 12;
+const FORMAT_EXAMPLES = 2_000;
+
+type Present = NonNullable<SqlValue>;
+
+/** SQLite's order with the BINARY collation: numbers, then text, then BLOBs. */
+function isBefore(a: Present, b: Present): boolean {
+  const rank = (value: Present): number =>
+    typeof value === "string" ? 1 : typeof value === "object" ? 2 : 0;
+  if (rank(a) !== rank(b)) return rank(a) < rank(b);
+  if (typeof a === "object") {
+    return a.subarray(0, 64).toHex() < (b as Uint8Array).subarray(0, 64).toHex();
+  }
+  if (typeof a !== "string") return a < (b as number | bigint);
+  let at = 0;
+  while (at < a.length && a[at] === (b as string)[at]) at++;
+  // By code point, as UTF-8 sorts; UTF-16 would put emoji before U+E000 to U+FFFF.
+  return (a.codePointAt(at) ?? -1) < ((b as string).codePointAt(at) ?? -1);
+}
+
+export function profileColumn(column: Column, values: SqlValue[], typeCounts: number[]): object {
+  const tallies = new Map<unknown, { value: Present; count: number }>();
+  let nulls = 0;
+  for (const value of values) {
+    if (value === null) nulls++;
+    else {
+      // A lone surrogate cannot be in decoded text, so it keeps BLOBs apart from text.
+      const key = typeof value === "object" ? `\ud800${value.toBase64()}` : value;
+      tallies.getOrInsert(key, { value, count: 0 }).count++;
+    }
+  }
+  const distinct = Array.from(tallies.values(), ({ value }) => value);
+  const extreme = (isBetter: (a: Present, b: Present) => boolean): unknown =>
+    previewOf(
+      distinct.reduce((best, value) => isBetter(value, best) ? value : best, distinct[0] ?? null),
+      LONGEST_VALUE,
+    );
+  const top = [...tallies.values()].sort((a, b) => b.count - a.count)
+    .slice(0, tallies.size <= FEW_VALUES ? FEW_VALUES : MOST_COMMON);
+  return {
+    name: column.name,
+    nulls,
+    distinct: tallies.size,
+    min: extreme(isBefore),
+    max: extreme((a, b) => isBefore(b, a)),
+    top: top.filter(({ count }) => count > 1 || tallies.size <= FEW_VALUES)
+      .map(({ value, count }) => ({ value: previewOf(value, LONGEST_VALUE), count })),
+    types: Object.fromEntries(
+      TYPE_NAMES.map((name, code) => [name, typeCounts[code]]).filter(([, count]) => count),
+    ),
+    ...formatOf(column, distinct),
+  };
+}
+
+function formatOf(column: Column, distinct: Present[]): object | undefined {
+  const texts = distinct.filter((value): value is string =>
+    typeof value === "string" && value !== ""
+  );
+  const numbers = distinct.filter((value) =>
+    typeof value === "number" || typeof value === "bigint"
+  );
+  const isTime = suggestsTime(`${column.name} ${column.type}`);
+  const all = texts.length >= numbers.length ? texts : numbers;
+  const step = Math.ceil(all.length / FORMAT_EXAMPLES);
+  const examples = (all as Present[]).filter((_, at) => at % step === 0);
+  const format = all === texts || isTime ? dateFormat(examples) : undefined;
+  if (format) return { format };
+  return jsonFormat(texts) ?? (isTime ? epochFormat(examples, spellName(column.name)) : undefined);
+}

@@ -1,0 +1,56 @@
+import { countRows } from "../catalog/row_counts.ts";
+import { rowidSpan, seekSample } from "../catalog/sampling.ts";
+import type { Column, Table } from "../catalog/table.ts";
+import type { Database } from "../databases/database.ts";
+import { ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Rows } from "../sqlite/fetch_rows.ts";
+import { quoteName } from "../sqlite/tokens.ts";
+
+export interface Sample extends Rows {
+  rowCount: number | null;
+  /** Which rows were looked at: all, some from everywhere, or some from the start only. */
+  reach: "all" | "across" | "start";
+}
+
+const COUNT_MS = 400;
+const READ_MS = 1_500;
+/** Past this many rowids for each row, seeking would keep landing in the same gaps. */
+const SPARSEST = 1.5;
+
+export async function sampleTable(
+  database: Database,
+  table: Table,
+  columns: Column[],
+): Promise<Sample> {
+  const [{ count }] = await countRows(database, [table], database.slice(COUNT_MS, 0.3));
+  const spanSql = rowidSpan(table);
+  const span = spanSql && (await database.query({ sql: spanSql })).rows[0][0] as number;
+  const canSeek = typeof span === "number" && (count === null || span <= count * SPARSEST);
+  const select = `SELECT ${columns.map(({ name }) => quoteName(name))} FROM ${
+    quoteName(table.name)
+  }`;
+  const affordable = Math.floor(LIMITS.profileCells / columns.length);
+  const isSmall = count !== null && count <= Math.min(affordable, LIMITS.exactProfileRows);
+
+  let size = isSmall ? count : Math.min(affordable, LIMITS.profileSampleRows);
+  for (;; size = Math.floor(size / 8)) {
+    const takesAll = count !== null && size >= count;
+    const [result] = await database.batch([{
+      sql: canSeek && !takesAll ? `${select} WHERE ${seekSample(table, size)}` : select,
+      every: canSeek || takesAll || count === null ? 1 : count / size,
+      maxRows: 2 * size + 100,
+      countTypes: true,
+      sliceMs: database.slice(READ_MS),
+    }]);
+    // Large values leave room for fewer rows.
+    if (result.failure?.code === "too_large" && size >= 8) continue;
+    if (result.failure) throw ToolError.from(result.failure);
+    const isAll = result.complete && (takesAll || count === null && !canSeek);
+    return {
+      ...result,
+      rowCount: isAll ? result.rows.length : count,
+      reach: isAll ? "all" : result.complete ? "across" : "start",
+    };
+  }
+}

@@ -1,0 +1,85 @@
+import type { Table } from "../catalog/table.ts";
+import { isFiller, isNumber, stem, wordsOf, wordsOfName } from "./words.ts";
+
+/** A place where words describe a table. */
+export interface Label {
+  table: number;
+  field: "name" | "prefix" | "column" | "reference" | "comment";
+  stems: string[];
+  column?: string;
+}
+
+/** The words of every table name, column name and comment. */
+export class NameIndex {
+  readonly labelsByStem = new Map<string, Label[]>();
+  /** For each table, the prefix that it shares with its group: `auth` in `auth_user`. */
+  readonly prefixes: string[];
+  /** For each table, the stems of its name after that prefix. */
+  readonly nameStems: string[][] = [];
+  readonly #vocabulary = new Set<string>();
+  readonly #stemsByName = new Map<string, string[]>();
+
+  constructor(readonly tables: Table[]) {
+    const names = tables.flatMap((table) => [table.name, ...table.columns.map(({ name }) => name)]);
+    for (const name of new Set(names)) {
+      for (const word of wordsOfName(name)) this.#vocabulary.add(word);
+    }
+    this.prefixes = sharedPrefixes(tables.map(({ name }) => name));
+
+    tables.forEach((table, index) => {
+      const add = (field: Label["field"], stems: string[], column?: string): void => {
+        const label = { table: index, field, stems, column };
+        for (const one of new Set(stems)) this.labelsByStem.getOrInsert(one, []).push(label);
+      };
+      const prefix = this.prefixes[index];
+      this.nameStems.push(this.stemsOf(table.name.slice(prefix.length)));
+      add("name", this.nameStems[index]);
+      add("prefix", this.stemsOf(prefix));
+      add("comment", proseStems(table.comment));
+      const references = new Set(table.foreignKeys.flatMap((key) => key.columns));
+      for (const { name, comment } of table.columns) {
+        add(references.has(name) ? "reference" : "column", this.stemsOf(name), name);
+        add("comment", proseStems(comment), name);
+      }
+    });
+  }
+
+  stemsOf(name: string): string[] {
+    return this.#stemsByName.getOrInsertComputed(name, () => {
+      const words = wordsOfName(name).flatMap((word) => this.#parts(word));
+      const telling = words.filter((word) => !isFiller(word));
+      return (telling.length > 0 ? telling : words).map(stem);
+    });
+  }
+
+  /** Splits `orderitem` where both halves are words that the schema uses elsewhere. */
+  #parts(word: string): string[] {
+    if (isNumber(word)) return [word];
+    const isKnown = (part: string): boolean =>
+      (part.length >= 4 || part === "id") &&
+      (this.#vocabulary.has(part) || this.#vocabulary.has(`${part}s`));
+    for (let at = word.length - 2; at >= 4; at--) {
+      const [head, tail] = [word.slice(0, at), word.slice(at)];
+      if (tail === "id" || isKnown(head) && isKnown(tail)) return [head, tail];
+    }
+    return [word];
+  }
+}
+
+function proseStems(comment: string | undefined): string[] {
+  return wordsOf(comment ?? "").filter((word) => !isFiller(word)).map(stem);
+}
+
+/** A prefix is marked by `__` or `.`, or is a first word that many names share and no table has. */
+function sharedPrefixes(names: string[]): string[] {
+  const firstWord = (name: string): string => /^[^_]+_(?=.)/.exec(name)?.[0] ?? "";
+  const groups = Map.groupBy(names, firstWord);
+  const wholeNames = new Set(names.map((name) => stem(name.toLowerCase())));
+  return names.map((name) => {
+    const marked = /^.+(__|\.)(?=.)/.exec(name)?.[0];
+    const word = firstWord(name);
+    const isShared = groups.get(word)!.length >= 3 &&
+      !wholeNames.has(stem(word.slice(0, -1).toLowerCase()));
+    return marked ?? (isShared ? word : "");
+  });
+}

@@ -1,0 +1,32 @@
+import { isFiller, isNumber, isOperation, stem, wordsOf, wordsOfName } from "./words.ts";
+
+const MOST_WORDS = 80;
+
+export interface Term {
+  word: string;
+  stem: string;
+  /** Says something about where data lies. */
+  isTelling: boolean;
+  /** Quoted or capitalised within a sentence, as a stored value would be. */
+  isMarked: boolean;
+  /** The stems of its parts, if it was written in camelCase. */
+  parts: string[];
+}
+
+export function termsOf(question: string): Term[] {
+  const marks = question.matchAll(
+    /["“](.+?)["”]|(?<!\w)['‘](.+?)['’](?!\w)|(?<=[^.?!] +)(\p{Lu}\S*)/gu,
+  );
+  const marked = new Set([...marks].flatMap(([text]) => wordsOf(text)));
+  const camelWords = question.match(/\p{L}+/gu)?.filter((word) => /\p{Ll}\p{Lu}/u.test(word)) ?? [];
+  const parts = new Map(
+    camelWords.map((word) => [word.toLowerCase(), wordsOfName(word).map(stem)]),
+  );
+  return wordsOf(question).slice(0, MOST_WORDS).map((word) => ({
+    word,
+    stem: stem(word),
+    isTelling: !isFiller(word) && !isOperation(word) && !isNumber(word),
+    isMarked: marked.has(word),
+    parts: parts.get(word) ?? [],
+  }));
+}

@@ -1,0 +1,140 @@
+// A question is answered by a few joined tables, so joined sets are scored rather than tables.
+import type { Graph } from "./graph.ts";
+import type { Clue } from "./name_matches.ts";
+
+/** A set of joined tables that the question may be about. */
+interface Reading {
+  tables: number[];
+  score: number;
+}
+
+/** What each further table must earn. */
+const TABLE_COST = 0.2;
+/** A link table is seldom wanted without the tables on both its sides. */
+const LOOSE_END_COST = 0.1;
+/** A term that a set lacks counts this much if a table within its reach has it. */
+const NEARBY_SHARE = 0.35;
+/** A second table that matches a term adds this much of its strength. */
+const ECHO_SHARE = 0.05;
+/** The lead in score that makes one reading e times as likely as another. */
+const TEMPERATURE = 0.16;
+const BEAM = 24;
+const GROWTH_ROUNDS = 3;
+
+class Evidence {
+  /** By table, the strength of each term. */
+  readonly own = new Map<number, Float64Array>();
+  readonly #context = new Map<number, Float64Array>();
+  readonly #nearby = new Map<number, Float64Array>();
+
+  constructor(clues: Clue[], readonly termCount: number, readonly graph: Graph) {
+    for (const { term, table, strength, isContext } of clues) {
+      const strengths = (isContext ? this.#context : this.own)
+        .getOrInsertComputed(table, () => new Float64Array(termCount));
+      strengths[term] = Math.max(strengths[term], strength);
+    }
+  }
+
+  get matchedTables(): number[] {
+    return [...new Set([...this.own.keys(), ...this.#context.keys()])];
+  }
+
+  score(tables: number[]): number {
+    const nearby = this.#nearbyOf(tables[0]);
+    const members = tables.flatMap((table) => this.own.get(table) ?? []);
+    let score = -TABLE_COST * tables.length -
+      LOOSE_END_COST * tables.filter((table) => this.graph.isLooseEnd(table, tables)).length;
+    for (let term = 0; term < this.termCount; term++) {
+      let [best, sum] = [0, 0];
+      for (const strengths of members) {
+        best = Math.max(best, strengths[term]);
+        sum += strengths[term];
+      }
+      score += Math.max(best, nearby[term]) + ECHO_SHARE * (sum - best);
+    }
+    return score;
+  }
+
+  #nearbyOf(table: number): Float64Array {
+    return this.#nearby.getOrInsertComputed(table, () => {
+      const nearby = this.#context.get(table)?.slice() ?? new Float64Array(this.termCount);
+      for (const other of this.graph.pathsFrom(table).keys()) {
+        this.own.get(other)?.forEach((strength, term) => {
+          nearby[term] = Math.max(nearby[term], NEARBY_SHARE * strength);
+        });
+      }
+      return nearby;
+    });
+  }
+}
+
+const byScore = (a: Reading, b: Reading): number => b.score - a.score;
+
+/** Grows the best readings one matched table at a time, with the link tables on the way to it. */
+function findReadings(evidence: Evidence, limit: number): Reading[] {
+  const singles = evidence.matchedTables
+    .map((table) => ({ tables: [table], score: evidence.score([table]) })).sort(byScore);
+  const readings = singles.slice(0, Math.max(limit, 2 * BEAM));
+  const seen = new Set<string>();
+  let frontier = singles.slice(0, BEAM);
+  for (let round = 0; round < GROWTH_ROUNDS; round++) {
+    const grown: Reading[] = [];
+    for (const { tables } of frontier) {
+      const ways = new Map<number, number[]>();
+      for (const member of tables) {
+        for (const [target, path] of evidence.graph.pathsFrom(member)) {
+          const isWorthReaching = path.length === 1 || evidence.own.has(target);
+          if (isWorthReaching && path.length < (ways.get(target)?.length ?? Infinity)) {
+            ways.set(target, path);
+          }
+        }
+      }
+      for (const path of ways.values()) {
+        const larger = [...new Set([...tables, ...path])];
+        const key = larger.toSorted((a, b) => a - b).join();
+        if (path.length === 0 || larger.length > Math.max(limit, 5) || seen.has(key)) continue;
+        seen.add(key);
+        grown.push({ tables: larger, score: evidence.score(larger) });
+      }
+    }
+    readings.push(...grown.sort(byScore).slice(0, 4 * BEAM));
+    frontier = grown.slice(0, BEAM);
+  }
+  return readings.sort(byScore);
+}
+
+/** Up to `limit` tables, best first, chosen so that they most likely hold a whole reading. */
+export function rankTables(
+  clues: Clue[],
+  termCount: number,
+  graph: Graph,
+  limit: number,
+): number[] {
+  const evidence = new Evidence(clues, termCount, graph);
+  const readings = findReadings(evidence, limit);
+  const chances = readings.map(({ score }) => Math.exp((score - readings[0].score) / TEMPERATURE));
+  const chanceWithin = (tables: Set<number>): number =>
+    readings.reduce(
+      (sum, reading, at) =>
+        reading.tables.every((one) => tables.has(one)) ? sum + chances[at] : sum,
+      0,
+    );
+
+  let chosen = new Set(readings[0]?.tables.slice(0, limit));
+  while (chosen.size < limit) {
+    const covered = chanceWithin(chosen);
+    const [best] = readings.values()
+      .map(({ tables }) => chosen.union(new Set(tables)))
+      .filter((larger) => larger.size > chosen.size && larger.size <= limit)
+      .take(BEAM)
+      .map((larger) => ({
+        larger,
+        gain: (chanceWithin(larger) - covered) / (larger.size - chosen.size),
+      }))
+      .toArray()
+      .sort((a, b) => b.gain - a.gain);
+    if (!best) break;
+    chosen = best.larger;
+  }
+  return [...chosen];
+}

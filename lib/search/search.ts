@@ -1,0 +1,122 @@
+import { type Catalog, currentCatalog } from "../catalog/catalog.ts";
+import type { Table } from "../catalog/table.ts";
+import type { Database } from "../databases/database.ts";
+import { LIMITS } from "../limits.ts";
+import { Graph } from "./graph.ts";
+import { checkGuesses, declaredLinks, guessLinks } from "./links.ts";
+import { nameClues } from "./name_matches.ts";
+import { NameIndex } from "./names.ts";
+import { termsOf } from "./question.ts";
+import { rankTables } from "./ranking.ts";
+import { type TextColumn, ValueIndex } from "./value_index.ts";
+import {
+  indexedCandidates,
+  matchValues,
+  scannedCandidates,
+  valueClues,
+  type ValueMatch,
+  withTyposMended,
+} from "./value_matches.ts";
+
+export interface SearchResult {
+  /** Best first, each with the names of the columns that matched. */
+  tables: { table: Table; matched: Set<string> }[];
+  values: ValueMatch[];
+  joins: string[];
+  unsearched: TextColumn[];
+}
+
+interface Indexes {
+  catalog: Catalog;
+  version: string | null;
+  names: NameIndex;
+  graph: Graph;
+  values: ValueIndex;
+}
+
+const INDEXED_FILES = 2;
+const LINK_CHECK_MS = 500;
+/** A view repeats what its tables hold, so it wins only on a clearly better match. */
+const VIEW_WEIGHT = 0.55;
+
+const cache = new Map<string, Indexes>();
+
+/** Names are indexed once for each schema, and values again after every commit. */
+async function indexesOf(database: Database): Promise<Indexes> {
+  const { realPath } = database.target;
+  const { catalog, version } = await currentCatalog(database);
+  let indexes = cache.get(realPath);
+  if (indexes?.catalog !== catalog || version === null || indexes.version !== version) {
+    const names = indexes?.catalog === catalog
+      ? indexes.names
+      : new NameIndex(await catalog.describe(database, catalog.select(undefined, true)));
+    const inferred = await checkGuesses(
+      database,
+      names.tables,
+      guessLinks(names),
+      database.slice(LINK_CHECK_MS, 0.2),
+    );
+    const graph = new Graph([...declaredLinks(names), ...inferred]);
+    indexes = { catalog, version, names, graph, values: new ValueIndex(names.tables) };
+  }
+  cache.delete(realPath);
+  cache.set(realPath, indexes);
+  if (cache.size > INDEXED_FILES) cache.delete(cache.keys().next().value!);
+  await indexes.values.fill(database, database.slice(LIMITS.searchIndexMs, 0.4));
+  return indexes;
+}
+
+export async function search(
+  database: Database,
+  question: string,
+  limit: number,
+): Promise<SearchResult> {
+  const { names, graph, values } = await indexesOf(database);
+  const asked = termsOf(question);
+  const byName = nameClues(asked, names);
+  const isName = (at: number): boolean =>
+    [asked[at].stem, ...asked[at].parts].some((stem) => names.labelsByStem.has(stem));
+  const terms = withTyposMended(asked, values, isName);
+
+  const scanMs = database.slice(LIMITS.searchScanMs, 0.7);
+  const scanned = await scannedCandidates(database, values.unindexed, asked, isName, scanMs);
+  const matches = [
+    ...matchValues(terms, indexedCandidates(terms, values), isName, names.tables.length),
+    ...matchValues(asked, scanned.values, isName, names.tables.length),
+  ];
+
+  const clues = [...byName, ...valueClues(matches)];
+  for (const clue of clues) {
+    if (names.tables[clue.table].kind === "view") clue.strength *= VIEW_WEIGHT;
+  }
+  const places = rankTables(clues, terms.length, graph, limit);
+  return {
+    tables: places.map((place) => ({
+      table: names.tables[place],
+      matched: new Set(
+        clues.flatMap(({ table, column }) => table === place && column ? column : []),
+      ),
+    })),
+    values: worthShowing(matches, places),
+    joins: graph.joining(places).map(({ condition }) => condition),
+    unsearched: scanned.unsearched,
+  };
+}
+
+/** The best few for each part of the question, those in the chosen tables first. */
+function worthShowing(matches: ValueMatch[], places: number[]): ValueMatch[] {
+  const worth = (match: ValueMatch): number =>
+    match.strength * match.count * (places.includes(match.source.place) ? 1 : 0.6);
+  const bestAt: number[] = [];
+  const shown = new Map<string, ValueMatch>();
+  const counts: number[] = [];
+  for (const match of matches.toSorted((a, b) => worth(b) - worth(a))) {
+    const { first, count, source, text } = match;
+    for (let at = first; at < first + count; at++) bestAt[at] ??= worth(match);
+    const isOutdone = worth(match) < 0.5 * bestAt[first] ||
+      match.share < 1 && worth(match) < 0.3 * worth(shown.values().next().value ?? match);
+    if (isOutdone || (counts[first] = (counts[first] ?? 0) + 1) > 5) continue;
+    shown.set(JSON.stringify([source.place, source.column.name, text]), match);
+  }
+  return [...shown.values()].slice(0, 12);
+}

@@ -1,0 +1,197 @@
+import { comparable } from "../catalog/describe.ts";
+import type { Database } from "../databases/database.ts";
+import { quoteName } from "../sqlite/tokens.ts";
+import { type Clue, rarity } from "./name_matches.ts";
+import type { Term } from "./question.ts";
+import type { StoredValue, TextColumn, ValueIndex } from "./value_index.ts";
+import { isFiller, isNumber, isOperation, isUnspaced, stem, wordsOf } from "./words.ts";
+
+/** A stored value, and the run of terms that it holds. */
+export interface ValueMatch extends StoredValue {
+  first: number;
+  count: number;
+  /** The share of the value's words that the run covers. */
+  share: number;
+  strength: number;
+}
+
+// What a match is worth.
+const WHOLE_VALUE = 0.6;
+const PART_OF_VALUE = 0.3;
+const ALSO_A_NAME = 0.6;
+const UNMARKED = 0.7;
+
+const LONGEST_PHRASE = 16;
+const SCANNED_PATTERNS = 4;
+const ROWS_PER_PATTERN = 20;
+const LONGEST_SCANNED_CHARS = 4_000;
+
+/** Every word with one letter after the first swapped, dropped, added or changed. */
+function* oneSlipFrom(word: string): Generator<string> {
+  for (let at = 1; at <= word.length; at++) {
+    const [head, tail] = [word.slice(0, at), word.slice(at)];
+    if (tail.length >= 2) yield head + tail[1] + tail[0] + tail.slice(2);
+    yield head + tail.slice(1);
+    for (const letter of "abcdefghijklmnopqrstuvwxyz") {
+      yield* [head + letter + tail, head + letter + tail.slice(1)];
+    }
+  }
+}
+
+/** Replaces each word that neither the schema nor the data knows by a stored word close to it. */
+export function withTyposMended(
+  terms: Term[],
+  index: ValueIndex,
+  isName: (at: number) => boolean,
+): Term[] {
+  return terms.map((term, at) => {
+    const isUnknown = term.isTelling && /^[a-z]{5,20}$/.test(term.word) && !isName(at) &&
+      !index.hasWord(term.word);
+    const word = isUnknown ? oneSlipFrom(term.word).find((word) => index.hasWord(word)) : undefined;
+    return word ? { ...term, word, stem: stem(word) } : term;
+  });
+}
+
+export function indexedCandidates(terms: Term[], index: ValueIndex): StoredValue[] {
+  return terms.flatMap((term, first) => {
+    const forms = new Set([
+      term.word,
+      term.word.replace(/ies$/, "y"),
+      term.word.replace(/s$/, ""),
+      `${term.word}s`,
+    ]);
+    const found = [...forms].flatMap((form) => index.equalTo(form));
+    let phrase = term.word;
+    for (const next of terms.slice(first + 1, first + LONGEST_PHRASE)) {
+      found.push(...index.equalTo(phrase += ` ${next.word}`));
+    }
+    return isOperation(term.word) ? found : found.concat(index.containing(term.word));
+  });
+}
+
+/** LIKE patterns for what the schema does not explain: whole runs first, then single words. */
+function patternsFor(terms: Term[], isName: (at: number) => boolean): string[] {
+  const runs: Term[][] = [[]];
+  terms.forEach((term, at) => {
+    const isSought = isNumber(term.word) || term.isMarked || term.isTelling && !isName(at) ||
+      term.word.length === 1 && runs.at(-1)!.length > 0;
+    if (isSought) runs.at(-1)!.push(term);
+    else runs.push([]);
+  });
+  const words = runs.flat().filter((term) => term.isTelling)
+    .sort((a, b) => Number(b.isMarked) - Number(a.isMarked) || b.word.length - a.word.length);
+  const phrases = runs.filter((run) =>
+    run.length > 1 && !isUnspaced(run[0].word) || run.length === 1 && !run[0].isTelling
+  );
+  const patterns = [...phrases, ...words.map((word) => [word])].map((run) =>
+    run.map(({ word }) => word).join("%")
+  );
+  return [...new Set(patterns)].filter((pattern) =>
+    pattern.length >= (isUnspaced(pattern) ? 1 : 3)
+  );
+}
+
+/** Looks in the columns that the index lacks, and reports those that it could not finish. */
+export async function scannedCandidates(
+  database: Database,
+  sources: TextColumn[],
+  terms: Term[],
+  isName: (at: number) => boolean,
+  ms: number,
+): Promise<{ values: StoredValue[]; unsearched: TextColumn[] }> {
+  const patterns = patternsFor(terms, isName);
+  const scans = patterns.slice(0, SCANNED_PATTERNS).flatMap((pattern) =>
+    sources.map((source) => ({ source, pattern }))
+  );
+  const results = await database.batch(
+    scans.map(({ source: { table, column }, pattern }) => {
+      const [name, from] = [comparable(column), quoteName(table.name)];
+      return {
+        // Shortest first, so that the value itself is not crowded out by those that mention it.
+        sql:
+          `SELECT DISTINCT v FROM (SELECT substr(${name}, 1, ${LONGEST_SCANNED_CHARS}) AS v FROM ${from}
+          WHERE ${name} LIKE ? AND typeof(${name}) = 'text' LIMIT 2000) ORDER BY length(v)`,
+        params: [`%${pattern}%`],
+        maxRows: ROWS_PER_PATTERN,
+      };
+    }),
+    ms,
+  );
+  const unfinished = scans.filter((_, at) =>
+    !results[at].complete && results[at].rows.length === 0
+  );
+  return {
+    values: results.flatMap(({ rows }, at) =>
+      rows.map(([text]) => ({ source: scans[at].source, text: text as string }))
+    ),
+    unsearched: patterns.length > SCANNED_PATTERNS
+      ? sources
+      : [...new Set(unfinished.map(({ source }) => source))],
+  };
+}
+
+/** The longest run of terms that stands in the value too. */
+function longestRun(terms: Term[], words: string[]): { first: number; count: number } {
+  const isSame = (term: Term | undefined, word: string | undefined): boolean =>
+    term !== undefined && word !== undefined &&
+    (term.word === word ||
+      term.word[0] === word[0] && term.word.length > 3 && word.startsWith(term.stem.slice(0, -1)) &&
+        term.stem === stem(word));
+  let best = { first: 0, count: 0 };
+  for (let first = 0; first < terms.length; first++) {
+    if (isFiller(terms[first].word) && terms[first].word !== words[0]) continue;
+    for (let start = 0; start < words.length; start++) {
+      let count = 0;
+      while (isSame(terms[first + count], words[start + count])) count++;
+      if (count > best.count) best = { first, count };
+    }
+  }
+  return best;
+}
+
+/** The candidates that really match, each with its strength. */
+export function matchValues(
+  terms: Term[],
+  candidates: StoredValue[],
+  isName: (at: number) => boolean,
+  tableCount: number,
+): ValueMatch[] {
+  const isLoneValue = terms.every((_, at) => !isName(at)) && terms.length <= 3;
+  const matches = candidates.flatMap((value) => {
+    const words = wordsOf(value.text);
+    const { first, count } = longestRun(terms, words);
+    const run = terms.slice(first, first + count);
+    const isWhole = count === words.length;
+    const isMarked = isLoneValue || run.some((term) => term.isMarked);
+    const isTelling = run.some((term) => term.isTelling) ||
+      count > 0 && (isLoneValue || isWhole && (isMarked || count > 1 && isNumber(run[0].word)));
+    if (!isTelling) return [];
+    const share = count / words.length;
+    const repeatsNames = run.every((term, at) => !term.isTelling || isName(first + at));
+    const strength = (isWhole ? WHOLE_VALUE : PART_OF_VALUE * (0.4 + share)) *
+      (repeatsNames ? ALSO_A_NAME : 1) * (isMarked ? 1 : UNMARKED);
+    return { ...value, first, count, share, strength };
+  });
+  for (
+    const alike of Map.groupBy(
+      matches,
+      ({ first, count, share }) => `${first} ${count} ${share === 1}`,
+    ).values()
+  ) {
+    const worth = rarity(new Set(alike.map(({ source }) => source.place)).size, tableCount);
+    for (const match of alike) match.strength *= worth;
+  }
+  return matches;
+}
+
+export function valueClues(matches: ValueMatch[]): Clue[] {
+  return matches.flatMap(({ first, count, strength, source }) =>
+    Array.from({ length: count }, (_, at) => ({
+      term: first + at,
+      table: source.place,
+      // A long value is one fact, not a fact for each of its words.
+      strength: strength / Math.sqrt(count),
+      column: source.column.name,
+    }))
+  );
+}

@@ -1,0 +1,65 @@
+import { hasCode } from "../errors.ts";
+import { Connection, DOUBLE_QUOTED_STRINGS, READ_WRITE } from "./connection.ts";
+import { addFunctions } from "./functions/register.ts";
+import { type PlanStep, planSteps } from "./query_plan.ts";
+import type { Reader } from "./reader.ts";
+import { quoteText } from "./tokens.ts";
+import type { Query } from "./values.ts";
+
+export interface IndexTrials {
+  query: Query;
+  /** The CREATE statements of everything that the query uses. */
+  schema: string[];
+  /** Each is a set of CREATE INDEX statements to try together. */
+  trials: string[][];
+}
+
+/** The query's plan under each trial, on an empty copy of the schema in memory; null if it fails. */
+export function tryIndexes(
+  reader: Reader,
+  { query, schema, trials }: IndexTrials,
+): (PlanStep[] | null)[] {
+  reader.inspect(query, () => {});
+  const copy = new Connection(":memory:", READ_WRITE);
+  try {
+    copy.configure(DOUBLE_QUOTED_STRINGS, true);
+    addFunctions(copy);
+    for (const sql of schema) attempt(() => copy.all(sql));
+    attempt(() => copyStatistics(reader, copy));
+    return trials.map((statements) => {
+      if (reader.control.aborted) return null;
+      copy.all("BEGIN");
+      const steps = attempt(() => {
+        for (const sql of statements) copy.all(sql);
+        return planSteps(copy, query);
+      });
+      copy.all("ROLLBACK");
+      return steps;
+    });
+  } finally {
+    copy.close();
+  }
+}
+
+/** So that the planner chooses as it would on the real file. */
+function copyStatistics(reader: Reader, copy: Connection): void {
+  const tables = new Set(copy.all("SELECT name FROM sqlite_schema").flat());
+  const rows = reader.guard.unchecked((real) =>
+    real.all("SELECT tbl, idx, stat FROM sqlite_stat1")
+  );
+  copy.all("ANALYZE sqlite_schema");
+  for (const row of rows.filter(([table]) => tables.has(table))) {
+    const values = row.map((value) => value === null ? "NULL" : quoteText(String(value)));
+    copy.all(`INSERT INTO sqlite_stat1 VALUES (${values})`);
+  }
+  copy.all("ANALYZE sqlite_schema");
+}
+
+function attempt<T>(work: () => T): T | null {
+  try {
+    return work();
+  } catch (error) {
+    if (hasCode(error, "sql_error")) return null;
+    throw error;
+  }
+}
