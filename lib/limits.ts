@@ -10,7 +10,7 @@ export const LIMITS = {
   blobPreviewBytes: 64,
 
   timeoutMs: 5_000,
-  exportTimeoutMs: 120_000,
+  fileTimeoutMs: 120_000,
   longestTimeoutMs: 600_000,
   connectCountMs: 400,
 
@@ -39,6 +39,10 @@ export const LIMITS = {
   profileCells: 500_000,
   profileSampleRows: 10_000,
   aggregatedValues: 25_000_000,
+
+  chartRows: 50_000,
+  reportRows: 500,
+  reportSections: 100,
 
   lingerMs: 200,
   connectionLifeS: 3_600,

@@ -7,7 +7,8 @@ import { ROOT } from "./support/serving.ts";
 const LAYERS = [
   ["cli"],
   ["mcp"],
-  ["hints", "report"],
+  ["report"],
+  ["hints"],
   ["search", "profile", "plan"],
   ["catalog"],
   ["databases"],

@@ -19,6 +19,11 @@ export const OPTIONS = {
     value: "N",
     help: `Default deadline of a call (default ${LIMITS.timeoutMs})`,
   },
+  "output-dir": {
+    type: "string",
+    value: "DIR",
+    help: "Enable write_report and export_query, which write here",
+  },
   help: { type: "boolean", short: "h", help: "Show this help" },
   version: { type: "boolean", short: "V", help: "Show the version" },
 } as const;
@@ -29,6 +34,7 @@ export interface Options {
   auditLog?: string;
   maxChars?: number;
   timeoutMs: number;
+  outputDir?: string;
   help: boolean;
   version: boolean;
 }
@@ -47,6 +53,7 @@ export function parseOptions(args: string[]): Options {
     auditLog: values["audit-log"] && resolve(values["audit-log"]),
     maxChars: integer("max-chars", LIMITS.smallestReplyChars, LIMITS.largestReplyChars),
     timeoutMs: integer("timeout-ms", 1, LIMITS.longestTimeoutMs) ?? LIMITS.timeoutMs,
+    outputDir: values["output-dir"] && resolve(values["output-dir"]),
     help: values.help ?? false,
     version: values.version ?? false,
   };

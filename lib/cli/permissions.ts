@@ -22,7 +22,7 @@ export function serverPermissions(options: Options): string[] {
   return [
     "--allow-ffi",
     ...grant("read", options.operands.map(absolutePath)),
-    ...grant("write", [options.auditLog]),
+    ...grant("write", [options.auditLog, options.outputDir]),
     ...grant("env", [grantedEnv("DENO_SQLITE_PATH") && "DENO_SQLITE_PATH"]),
   ];
 }

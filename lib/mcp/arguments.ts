@@ -6,7 +6,7 @@ import { LIMITS } from "../limits.ts";
 import type { Parameters } from "../sqlite/values.ts";
 
 /** A string that holds JSON stands for that value. */
-function fromJsonText(value: unknown): unknown {
+export function fromJsonText(value: unknown): unknown {
   if (typeof value !== "string") return value;
   try {
     return JSON.parse(value);

@@ -2,6 +2,7 @@ import type { Budget } from "../budget.ts";
 import { Database } from "../databases/database.ts";
 import { admit } from "../databases/gate.ts";
 import type { Deadline } from "../pool/deadline.ts";
+import { createOutputFile, type NewFile } from "../report/output_folder.ts";
 import type { Target } from "../sqlite/database_file.ts";
 import type { Client } from "./client.ts";
 import type { Services } from "./services.ts";
@@ -10,6 +11,8 @@ import type { Services } from "./services.ts";
 export class Call {
   readonly budget: Budget;
   databasePath?: string;
+  readonly #files: NewFile[] = [];
+  #progress = 0;
   readonly #startedAt = performance.now();
 
   constructor(
@@ -17,6 +20,7 @@ export class Call {
     readonly client: Client,
     readonly deadline: Deadline,
     public connectionId: string | undefined,
+    readonly onProgress?: (done: number) => void,
   ) {
     this.budget = client.budget;
   }
@@ -30,6 +34,22 @@ export class Call {
     const { id, path } = this.client.connections.resolve(this.connectionId);
     [this.connectionId, this.databasePath] = [id, path];
     return this.open(admit(path));
+  }
+
+  /** A new file in the output folder, which goes again if the call fails. */
+  createFile(name: string, extensions: string[]): NewFile {
+    const file = createOutputFile(this.services.settings.outputDir!, name, extensions);
+    this.#files.push(file);
+    return file;
+  }
+
+  async removeFiles(): Promise<void> {
+    await Promise.allSettled(this.#files.map((file) => file.remove()));
+  }
+
+  /** The protocol wants progress to rise, and a job that is run again starts from nothing. */
+  reportProgress(done: number): void {
+    if (done > this.#progress) this.onProgress?.(this.#progress = done);
   }
 
   open(target: Target): Database {

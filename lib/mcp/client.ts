@@ -12,6 +12,8 @@ export class Client {
   readonly connections: Connections;
   /** As it introduced itself. */
   name = "unknown";
+  /** It supports MCP Apps. */
+  showsViews = false;
 
   constructor(readonly settings: Settings) {
     this.connections = new Connections(settings.databases);

@@ -2,6 +2,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { abbreviate } from "../budget.ts";
 import { type Failure, failureOf, ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import { Deadline } from "../pool/deadline.ts";
 import { parseArguments } from "./arguments.ts";
 import { Call, millisecondsSince } from "./call.ts";
@@ -16,6 +17,7 @@ export interface ToolRequest {
   name: unknown;
   arguments: unknown;
   signal: AbortSignal;
+  onProgress?: (done: number) => void;
 }
 
 /** The one path of every call: arguments, deadline, budget, errors and the audit record. */
@@ -52,8 +54,18 @@ export class Dispatcher {
     try {
       const tool = this.#toolNamed(request.name);
       args = parseArguments(tool.input, args);
-      using deadline = new Deadline(args.timeout_ms as number ?? this.services.settings.timeoutMs);
-      call = new Call(this.services, client, deadline, args.connection_id as string | undefined);
+      const defaultMs = Math.max(
+        this.services.settings.timeoutMs,
+        tool.writesFiles ? LIMITS.fileTimeoutMs : 0,
+      );
+      using deadline = new Deadline(args.timeout_ms as number ?? defaultMs);
+      call = new Call(
+        this.services,
+        client,
+        deadline,
+        args.connection_id as string | undefined,
+        request.onProgress,
+      );
       reply = await this.#run(tool, args, call, request.signal);
       text = withinBudget(reply.body, call.budget);
     } catch (error) {
@@ -77,9 +89,18 @@ export class Dispatcher {
     } catch (error) {
       failure = failureOf(error);
     }
-    return failure
-      ? { content: [{ type: "text", text: failureText(failure, client.budget) }], isError: true }
-      : { content: [{ type: "text", text }] };
+    if (failure) {
+      await call?.removeFiles();
+      return {
+        content: [{ type: "text", text: failureText(failure, client.budget) }],
+        isError: true,
+      };
+    }
+    const content: CallToolResult["content"] = [{ type: "text", text }];
+    if (reply!.png) {
+      content.push({ type: "image", mimeType: "image/png", data: reply!.png.toBase64() });
+    }
+    return { content, _meta: reply!.meta };
   }
 
   async #run(

@@ -8,15 +8,19 @@ import {
 import { basename } from "node:path";
 import type { Client } from "./client.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import { CHART_VIEW } from "./tools/render_chart.ts";
 
+const VIEW_TYPE = "text/html;profile=mcp-app";
 const RESOURCE_NOT_FOUND = -32002;
 
 export function listResources(client: Client): Resource[] {
-  return client.connections.known().map(({ id, path }) => ({
+  const schemas = client.connections.known().map(({ id, path }) => ({
     uri: `sqlite://schema/${encodeURIComponent(id)}`,
     name: `Schema of ${basename(path)}`,
     mimeType: "text/plain",
   }));
+  const views = client.showsViews ? [{ uri: CHART_VIEW, name: "Chart", mimeType: VIEW_TYPE }] : [];
+  return [...schemas, ...views];
 }
 
 export async function readResource(
@@ -25,6 +29,10 @@ export async function readResource(
   uri: string,
   signal: AbortSignal,
 ): Promise<ReadResourceResult> {
+  if (uri === CHART_VIEW) {
+    const { VIEW_HTML } = await import("../report/charts.ts");
+    return { contents: [{ uri, mimeType: VIEW_TYPE, text: VIEW_HTML }] };
+  }
   const id = /^sqlite:\/\/schema\/(.+)$/.exec(uri)?.[1];
   if (id === undefined) throw new McpError(RESOURCE_NOT_FOUND, `There is no resource ${uri}.`);
   // Read as a tool call, so that it has the same gate, deadline, budget and audit record.

@@ -6,7 +6,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { createServer } from "./server.ts";
 import type { Settings } from "./services.ts";
 import { StdioTransport } from "./stdio.ts";
-import { TOOLS } from "./tool_list.ts";
+import { toolsFor } from "./tool_list.ts";
 
 /** Long enough that `echo request | server` is answered, short enough to feel like an exit. */
 const CLOSING_GRACE_MS = 400;
@@ -15,7 +15,7 @@ const LAST_WRITE_MS = 1_000;
 /** Serves until the client goes or a signal comes. */
 export async function serve(settings: Settings, pool: Pool, auditPath?: string): Promise<void> {
   const services = { settings, pool, pager: new Pager(), audit: new AuditLog(auditPath) };
-  const dispatcher = new Dispatcher(services, TOOLS);
+  const dispatcher = new Dispatcher(services, toolsFor(settings));
   const transport = new StdioTransport();
   await createServer(dispatcher, new Client(settings)).connect(transport);
 

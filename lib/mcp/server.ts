@@ -19,6 +19,8 @@ import { getPrompt, instructions, listPrompts } from "./guidance.ts";
 import { listResources, readResource } from "./resources.ts";
 import { listTool } from "./tool_list.ts";
 
+const VIEWS_EXTENSION = "io.modelcontextprotocol/ui";
+
 /** The protocol's end of one client. */
 export function createServer(dispatcher: Dispatcher, client: Client): Server {
   const server = new Server(PRODUCT, {
@@ -29,11 +31,12 @@ export function createServer(dispatcher: Dispatcher, client: Client): Server {
   });
   const introduced = (): Client => {
     client.name = abbreviate(server.getClientVersion()?.name ?? client.name, 100);
+    client.showsViews ||= VIEWS_EXTENSION in (server.getClientCapabilities()?.extensions ?? {});
     return client;
   };
   server.setRequestHandler(
     ListToolsRequestSchema,
-    () => ({ tools: dispatcher.tools.map(listTool) }),
+    () => ({ tools: dispatcher.tools.map((tool) => listTool(tool, introduced())) }),
   );
   server.setRequestHandler(ListPromptsRequestSchema, () => ({ prompts: listPrompts() }));
   server.setRequestHandler(
@@ -42,7 +45,7 @@ export function createServer(dispatcher: Dispatcher, client: Client): Server {
   );
   server.setRequestHandler(
     ListResourcesRequestSchema,
-    () => ({ resources: listResources(client) }),
+    () => ({ resources: listResources(introduced()) }),
   );
   server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({ resourceTemplates: [] }));
   server.setRequestHandler(
@@ -51,12 +54,20 @@ export function createServer(dispatcher: Dispatcher, client: Client): Server {
   );
 
   // A handler set for tools/call would never see malformed calls, and those are audited too.
-  server.fallbackRequestHandler = ({ method, params }, { signal }) => {
+  server.fallbackRequestHandler = ({ method, params }, { signal, sendNotification }) => {
     if (method !== "tools/call") throw new McpError(ErrorCode.MethodNotFound, "Method not found");
+    const progressToken = params?._meta?.progressToken;
+    const onProgress = progressToken === undefined ? undefined : (progress: number): void => {
+      sendNotification({
+        method: "notifications/progress",
+        params: { progressToken, progress, message: `${progress} rows` },
+      }).catch(() => {});
+    };
     return dispatcher.dispatch(introduced(), {
       name: params?.name,
       arguments: params?.arguments,
       signal,
+      onProgress,
     });
   };
   return server;

@@ -7,6 +7,7 @@ export interface Settings {
   databases: ReadonlyMap<string, string>;
   maxChars?: number;
   timeoutMs: number;
+  outputDir?: string;
 }
 
 /** What all clients of one process share. */

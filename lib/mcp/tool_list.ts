@@ -1,17 +1,22 @@
 // @ts-types="@modelcontextprotocol/sdk/types"
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
+import type { Client } from "./client.ts";
+import type { Settings } from "./services.ts";
 import type { Tool } from "./tool.ts";
 import { connectDatabase } from "./tools/connect_database.ts";
 import { executeSql } from "./tools/execute_sql.ts";
 import { explainSql } from "./tools/explain_sql.ts";
+import { exportQuery } from "./tools/export_query.ts";
 import { getDdl } from "./tools/get_ddl.ts";
 import { getSchemaSummary } from "./tools/get_schema_summary.ts";
 import { profileTable } from "./tools/profile_table.ts";
+import { renderChart } from "./tools/render_chart.ts";
 import { searchDatabase } from "./tools/search_database.ts";
+import { writeReport } from "./tools/write_report.ts";
 
 /** In the order in which an agent should reach for them. */
-export const TOOLS: Tool[] = [
+const TOOLS: Tool[] = [
   connectDatabase,
   searchDatabase,
   getSchemaSummary,
@@ -19,16 +24,27 @@ export const TOOLS: Tool[] = [
   profileTable,
   explainSql,
   executeSql,
+  renderChart,
+  writeReport,
+  exportQuery,
 ];
+
+export function toolsFor({ outputDir }: Settings): Tool[] {
+  return TOOLS.filter((tool) => outputDir !== undefined || !tool.writesFiles);
+}
 
 /** A model pays for every token of the list, and a call that breaks a bound is told so. */
 const UNLISTED_KEYWORDS = ["minimum", "maximum", "maxLength", "additionalProperties", "default"];
 
-export function listTool({ name, description, input }: Tool): ListedTool {
+export function listTool(
+  { name, description, input, unlisted = [], writesFiles, view }: Tool,
+  client: Client,
+): ListedTool {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(input, {
     override: ({ jsonSchema }) => UNLISTED_KEYWORDS.forEach((key) => delete jsonSchema[key]),
     unrepresentable: "any",
   });
+  for (const key of unlisted) delete inputSchema.properties![key];
   const required = Object.keys(input.shape).filter((key) =>
     !input.shape[key].safeParse(undefined).success
   );
@@ -39,6 +55,9 @@ export function listTool({ name, description, input }: Tool): ListedTool {
       ...inputSchema,
       required: required.length > 0 ? required : undefined,
     } as ListedTool["inputSchema"],
-    annotations: { readOnlyHint: true, openWorldHint: false },
+    annotations: writesFiles
+      ? { readOnlyHint: false, destructiveHint: false, openWorldHint: false }
+      : { readOnlyHint: true, openWorldHint: false },
+    _meta: view && client.showsViews ? { ui: { resourceUri: view } } : undefined,
   };
 }

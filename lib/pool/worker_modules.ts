@@ -9,7 +9,9 @@ import authorizer from "../sqlite/authorizer.ts" with { type: "text" };
 import byteWriter from "../sqlite/byte_writer.ts" with { type: "text" };
 import connection from "../sqlite/connection.ts" with { type: "text" };
 import control from "../sqlite/control.ts" with { type: "text" };
+import csvWriter from "../sqlite/csv_writer.ts" with { type: "text" };
 import databaseFile from "../sqlite/database_file.ts" with { type: "text" };
+import exportRows from "../sqlite/export_rows.ts" with { type: "text" };
 import fetchRows from "../sqlite/fetch_rows.ts" with { type: "text" };
 import call from "../sqlite/functions/call.ts" with { type: "text" };
 import regexp from "../sqlite/functions/regexp.ts" with { type: "text" };
@@ -51,7 +53,9 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/byte_writer.ts": byteWriter,
   "sqlite/connection.ts": connection,
   "sqlite/control.ts": control,
+  "sqlite/csv_writer.ts": csvWriter,
   "sqlite/database_file.ts": databaseFile,
+  "sqlite/export_rows.ts": exportRows,
   "sqlite/fetch_rows.ts": fetchRows,
   "sqlite/functions/call.ts": call,
   "sqlite/functions/regexp.ts": regexp,

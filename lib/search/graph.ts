@@ -25,11 +25,11 @@ export class Graph {
     return this.#links.get(table) ?? [];
   }
 
-  /** Whether the table refers to several others, and to just one of these. */
+  /** Whether the table refers to several others, and to at most one of these. */
   isLooseEnd(table: number, among: number[]): boolean {
     const parents = this.#parents.get(table);
     return parents !== undefined && parents.size > 1 &&
-      among.filter((other) => parents.has(other)).length === 1 &&
+      among.filter((other) => parents.has(other)).length <= 1 &&
       !among.some((other) => this.#parents.get(other)?.has(table));
   }
 

@@ -2,7 +2,7 @@ import { typoDistance } from "../catalog/nearest.ts";
 import type { Label, NameIndex } from "./names.ts";
 import type { Term } from "./question.ts";
 import { synonymsOf } from "./synonyms.ts";
-import { isFiller, isNumber, isOperation, isUnspaced, stem } from "./words.ts";
+import { isFiller, isNumber, isUnspaced, stem } from "./words.ts";
 
 /** How strongly one term of the question points at one table, from 0 to about 1. */
 export interface Clue {
@@ -24,6 +24,7 @@ const FIELD_WEIGHTS: Record<Label["field"], number> = {
 /** What is left of a match with only a small part of a label. */
 const PARTIAL_LABEL = 0.3;
 const LEAST_RARITY = 0.2;
+const DISTANT_WORD = 0.5;
 const OPERATION_WEIGHT = 0.4;
 const SYNONYM_WEIGHT = 0.6;
 const PART_OF_WORD_WEIGHT = 0.7;
@@ -77,19 +78,28 @@ export function rarity(tablesWithIt: number, tables: number): number {
 
 export function nameClues(terms: Term[], names: NameIndex): Clue[] {
   const readings = terms.map((_, at) => readingsOf(terms, at, names));
-  const mentioned = new Set(readings.flatMap((found) => [...found.keys()]));
+  // The words of one name count most when they stand together in the question.
+  const mentions = (stem: string, near: number): number =>
+    readings.reduce(
+      (best, found, at) =>
+        Math.max(best, (found.get(stem) ?? 0) * (Math.abs(at - near) <= 3 ? 1 : DISTANT_WORD)),
+      0,
+    );
   return readings.flatMap((found, term) => {
     const tablesWith = (stem: string): number =>
       new Set(names.labelsByStem.get(stem)?.map((label) => label.table)).size;
+    const nearby = new Map<string, number>();
     const commonness = tablesWith(terms[term].stem);
-    const weight = isOperation(terms[term].word) ? OPERATION_WEIGHT : 1;
+    const weight = terms[term].isOperation ? OPERATION_WEIGHT : 1;
     return [...found].flatMap(([stem, sureness]) => {
       const worth = weight * sureness *
         rarity(Math.max(commonness, tablesWith(stem)), names.tables.length);
       return names.labelsByStem.get(stem)!.map(({ table, field, stems, column }) => {
-        const share = field === "comment"
-          ? 1
-          : stems.filter((one) => mentioned.has(one)).length / stems.length;
+        const share = field === "comment" ? 1 : stems.reduce(
+          (sum, one) =>
+            sum + (one === stem ? 1 : nearby.getOrInsertComputed(one, () => mentions(one, term))),
+          0,
+        ) / stems.length;
         const strength = worth * FIELD_WEIGHTS[field] *
           (PARTIAL_LABEL + (1 - PARTIAL_LABEL) * share);
         return { term, table, strength, column, isContext: field === "prefix" };

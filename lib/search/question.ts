@@ -5,6 +5,8 @@ const MOST_WORDS = 80;
 export interface Term {
   word: string;
   stem: string;
+  /** Mostly says what to compute. */
+  isOperation: boolean;
   /** Says something about where data lies. */
   isTelling: boolean;
   /** Quoted or capitalised within a sentence, as a stored value would be. */
@@ -22,11 +24,18 @@ export function termsOf(question: string): Term[] {
   const parts = new Map(
     camelWords.map((word) => [word.toLowerCase(), wordsOfName(word).map(stem)]),
   );
-  return wordsOf(question).slice(0, MOST_WORDS).map((word) => ({
-    word,
-    stem: stem(word),
-    isTelling: !isFiller(word) && !isOperation(word) && !isNumber(word),
-    isMarked: marked.has(word),
-    parts: parts.get(word) ?? [],
-  }));
+  const words = wordsOf(question).slice(0, MOST_WORDS);
+  return words.map((word, at) => {
+    const isSortOrder = word === "order" &&
+      (words[at + 1] === "by" || /^in$|ing$|ical$/.test(words[at - 1] ?? ""));
+    const computes = isOperation(word) || isSortOrder;
+    return {
+      word,
+      stem: stem(word),
+      isOperation: computes,
+      isTelling: !isFiller(word) && !computes && !isNumber(word),
+      isMarked: marked.has(word),
+      parts: parts.get(word) ?? [],
+    };
+  });
 }

@@ -9,7 +9,7 @@ interface Reading {
 }
 
 /** What each further table must earn. */
-const TABLE_COST = 0.2;
+const TABLE_COST = 0.25;
 /** A link table is seldom wanted without the tables on both its sides. */
 const LOOSE_END_COST = 0.1;
 /** A term that a set lacks counts this much if a table within its reach has it. */

@@ -10,6 +10,7 @@ import { termsOf } from "./question.ts";
 import { rankTables } from "./ranking.ts";
 import { type TextColumn, ValueIndex } from "./value_index.ts";
 import {
+  guessedHolders,
   indexedCandidates,
   matchValues,
   scannedCandidates,
@@ -89,7 +90,8 @@ export async function search(
   for (const clue of clues) {
     if (names.tables[clue.table].kind === "view") clue.strength *= VIEW_WEIGHT;
   }
-  const places = rankTables(clues, terms.length, graph, limit);
+  const guesses = guessedHolders(terms, clues, names, graph, values);
+  const places = rankTables([...clues, ...guesses], terms.length, graph, limit);
   return {
     tables: places.map((place) => ({
       table: names.tables[place],

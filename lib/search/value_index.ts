@@ -11,6 +11,8 @@ export interface TextColumn {
   place: number;
   table: Table;
   column: Column;
+  /** How many distinct texts were seen in it. */
+  size: number;
 }
 
 export interface StoredValue {
@@ -30,6 +32,8 @@ export class ValueIndex {
   readonly #postings = new Postings();
   readonly #texts: string[] = [];
   readonly #sources: TextColumn[] = [];
+  /** Their places in the name index. */
+  readonly tablesWithText = new Set<number>();
   readonly #unread: TextColumn[];
   readonly #partial: TextColumn[] = [];
   #room: number = LIMITS.indexedValues;
@@ -42,6 +46,7 @@ export class ValueIndex {
           place,
           table,
           column,
+          size: 0,
         }))
         : []
     );
@@ -96,6 +101,8 @@ export class ValueIndex {
       );
       for (const [at, { rows, complete, failure }] of results.entries()) {
         if (Date.now() >= stopAt && !complete) return;
+        sources[at].size = rows.length;
+        if (rows.length > 0) this.tablesWithText.add(sources[at].place);
         const texts = rows.map(([text]) => text as string);
         const fitting = texts.filter((text) => text.length <= LIMITS.indexedValueChars);
         // A column that is only partly read must be scanned anyway, so it is not given the room.

@@ -2,9 +2,11 @@ import { comparable } from "../catalog/describe.ts";
 import type { Database } from "../databases/database.ts";
 import { quoteName } from "../sqlite/tokens.ts";
 import { type Clue, rarity } from "./name_matches.ts";
+import type { Graph } from "./graph.ts";
+import type { NameIndex } from "./names.ts";
 import type { Term } from "./question.ts";
 import type { StoredValue, TextColumn, ValueIndex } from "./value_index.ts";
-import { isFiller, isNumber, isOperation, isUnspaced, stem, wordsOf } from "./words.ts";
+import { isFiller, isNumber, isUnspaced, stem, wordsOf } from "./words.ts";
 
 /** A stored value, and the run of terms that it holds. */
 export interface ValueMatch extends StoredValue {
@@ -16,10 +18,14 @@ export interface ValueMatch extends StoredValue {
 }
 
 // What a match is worth.
-const WHOLE_VALUE = 0.6;
+const WHOLE_VALUE = 0.9;
 const PART_OF_VALUE = 0.3;
 const ALSO_A_NAME = 0.6;
+const GUESSED_VALUE = 0.3;
+const EXPLAINED = 0.6;
 const UNMARKED = 0.7;
+/** A column of thousands of names holds almost any word by chance. */
+const CROWDING = 0.6;
 
 const LONGEST_PHRASE = 16;
 const SCANNED_PATTERNS = 4;
@@ -65,7 +71,7 @@ export function indexedCandidates(terms: Term[], index: ValueIndex): StoredValue
     for (const next of terms.slice(first + 1, first + LONGEST_PHRASE)) {
       found.push(...index.equalTo(phrase += ` ${next.word}`));
     }
-    return isOperation(term.word) ? found : found.concat(index.containing(term.word));
+    return term.isOperation ? found : found.concat(index.containing(term.word));
   });
 }
 
@@ -169,7 +175,8 @@ export function matchValues(
     const share = count / words.length;
     const repeatsNames = run.every((term, at) => !term.isTelling || isName(first + at));
     const strength = (isWhole ? WHOLE_VALUE : PART_OF_VALUE * (0.4 + share)) *
-      (repeatsNames ? ALSO_A_NAME : 1) * (isMarked ? 1 : UNMARKED);
+      (repeatsNames ? ALSO_A_NAME : 1) * (isMarked ? 1 : UNMARKED) /
+      (1 + CROWDING * Math.log10(1 + value.source.size / 100));
     return { ...value, first, count, share, strength };
   });
   for (
@@ -194,4 +201,36 @@ export function valueClues(matches: ValueMatch[]): Clue[] {
       column: source.column.name,
     }))
   );
+}
+
+/** In a table that has no rows yet, a word that matches nothing may be a name still to be stored. */
+export function guessedHolders(
+  terms: Term[],
+  clues: Clue[],
+  names: NameIndex,
+  graph: Graph,
+  index: ValueIndex,
+): Clue[] {
+  const explained = new Set(
+    clues.filter(({ strength }) => strength > EXPLAINED).map(({ term }) => term),
+  );
+  const unexplained = terms.keys().filter((at) => terms[at].isTelling && !explained.has(at))
+    .toArray();
+  if (unexplained.length === 0) return [];
+  const holders = new Set(
+    ["name", "titl"].flatMap((stem) => names.labelsByStem.get(stem) ?? []).map(({ table }) =>
+      table
+    ),
+  );
+  const term = unexplained.find((at) => terms[at].isMarked) ?? unexplained[0];
+  return [...holders]
+    .filter((table) =>
+      !index.tablesWithText.has(table) &&
+      graph.linksOf(table).some(({ parent }) => parent === table)
+    )
+    .map((table) => ({
+      term,
+      table,
+      strength: GUESSED_VALUE * (terms[term].isMarked ? 1 : UNMARKED),
+    }));
 }

@@ -7,6 +7,8 @@ export interface RowQuery extends Query {
   maxRows?: number;
   /** Keep about one row in so many, the same ones each time. */
   every?: number;
+  /** Read to the end, keeping an even sample of between one and two times this many rows. */
+  thinTo?: number;
   /** Fill `typeCounts`, which tells 5 from 5.0 where a number cannot. */
   countTypes?: boolean;
   /** Stop this query after about so long, keeping the rows it has given. */
@@ -22,6 +24,8 @@ export interface Batch {
 export interface Rows {
   columns: string[];
   rows: SqlValue[][];
+  /** How many rows were stepped through, kept or not. */
+  seen: number;
   /** False when it stopped before its last row, for any reason. */
   complete: boolean;
   /** For each column, how many kept values have each of SQLite's type codes. */
@@ -44,25 +48,30 @@ export function fetchRows(reader: Reader, { queries, sliceMs = Infinity }: Batch
       let hasRow = statement.step();
       result.columns = statement.columnNames();
       if (query.countTypes) result.typeCounts = result.columns.map(() => [0, 0, 0, 0, 0, 0]);
-      for (let seen = 1; hasRow && result.rows.length !== query.maxRows; seen++) {
+      let share = 1 / (query.every ?? 1);
+      let lots: number[] = [];
+      for (; hasRow && result.rows.length !== query.maxRows; hasRow = statement.step()) {
         // Multiples of the golden ratio spread evenly and fall in step with no pattern in the data.
-        if (seen * GOLDEN_RATIO % 1 * (query.every ?? 1) < 1) {
-          result.typeCounts?.forEach((counts, column) => counts[statement.type(column)]++);
-          const row = statement.row();
-          for (const value of row) {
-            bytesLeft -= CELL_OVERHEAD_BYTES + ((value as { length?: number } | null)?.length ?? 0);
-          }
-          if (bytesLeft < 0) throw tooMuchData();
-          result.rows.push(row);
+        const lot = ++result.seen * GOLDEN_RATIO % 1;
+        if (result.seen % 256 === 0 && Date.now() > until) return;
+        if (lot >= share) continue;
+        result.typeCounts?.forEach((counts, column) => counts[statement.type(column)]++);
+        const row = statement.row();
+        bytesLeft -= sizeOf(row);
+        if (bytesLeft < 0) throw tooMuchData();
+        result.rows.push(row);
+        if (query.thinTo && lots.push(lot) >= 2 * query.thinTo) {
+          share /= 2;
+          result.rows.forEach((dropped, at) => bytesLeft += lots[at] < share ? 0 : sizeOf(dropped));
+          result.rows = result.rows.filter((_, at) => lots[at] < share);
+          lots = lots.filter((kept) => kept < share);
         }
-        if (seen % 256 === 0 && Date.now() > until) return;
-        hasRow = statement.step();
       }
       result.complete = !hasRow;
     });
 
   return queries.map((query) => {
-    const result: Rows = { columns: [], rows: [], complete: false };
+    const result: Rows = { columns: [], rows: [], seen: 0, complete: false };
     const now = Date.now();
     const ms = Math.min(query.sliceMs ?? Infinity, stopAt - now);
     try {
@@ -81,4 +90,12 @@ function tooMuchData(): ToolError {
   return new ToolError("too_large", `The rows take more than ${LIMITS.fetchedBytes >> 20} MB.`, {
     hint: "Aggregate in the query, or select fewer rows and columns.",
   });
+}
+
+function sizeOf(row: SqlValue[]): number {
+  let bytes = 0;
+  for (const value of row) {
+    bytes += CELL_OVERHEAD_BYTES + ((value as { length?: number } | null)?.length ?? 0);
+  }
+  return bytes;
 }

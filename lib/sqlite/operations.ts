@@ -1,3 +1,4 @@
+import { exportRows } from "./export_rows.ts";
 import { fetchRows } from "./fetch_rows.ts";
 import { tryIndexes } from "./index_trials.ts";
 import { measureQuery } from "./measure.ts";
@@ -7,6 +8,7 @@ import type { Reader } from "./reader.ts";
 
 /** Everything a worker can be asked to do. Each may be run again if the file changes under it. */
 export const OPERATIONS = {
+  exportRows,
   fetchRows,
   measureQuery,
   planQuery,

@@ -1,0 +1,38 @@
+import * as z from "zod";
+import { advised } from "../../hints/advice.ts";
+import { connectionId, params, sql, timeoutMs } from "../arguments.ts";
+import { noticesOf } from "../fitting.ts";
+import { defineTool } from "../tool.ts";
+
+export const exportQuery = defineTool({
+  name: "export_query",
+  description: "Write a query's whole result to a file.",
+  input: z.strictObject({
+    connection_id: connectionId,
+    sql,
+    params: params.optional(),
+    file: z.string().describe("New .csv or .jsonl name"),
+    timeout_ms: timeoutMs,
+  }),
+  writesFiles: true,
+  async run({ sql, params, file }, call) {
+    const database = call.database();
+    const { path } = call.createFile(file, [".csv", ".jsonl"]);
+    const request = { sql, params, path, format: /\.csv$/i.test(path) ? "csv" : "jsonl" } as const;
+    const { rowCount, bytes, guardedCells, notices } = await advised(
+      database,
+      request,
+      database.run("exportRows", request, (rows) => call.reportProgress(rows)),
+    );
+    return {
+      body: {
+        path,
+        row_count: rowCount,
+        bytes,
+        guarded_cells: guardedCells,
+        notices: noticesOf(...notices),
+      },
+      rows: rowCount,
+    };
+  },
+});

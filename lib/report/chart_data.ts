@@ -1,0 +1,171 @@
+// Reads what a chart needs. A result too large to fetch is first reduced by SQLite.
+import type { Database } from "../databases/database.ts";
+import { ToolError } from "../errors.ts";
+import { advised } from "../hints/advice.ts";
+import { LIMITS } from "../limits.ts";
+import type { RowQuery, Rows } from "../sqlite/fetch_rows.ts";
+import { tokenize } from "../sqlite/tokens.ts";
+import type { Query, SqlValue } from "../sqlite/values.ts";
+import { binLabels, binOf, binOfSql, binsFor } from "./bins.ts";
+import { type Chart, type ChartSpec, numberOf, type Roles, timeOf } from "./chart_spec.ts";
+import { count, OTHER, shapeChart } from "./chart_shape.ts";
+import { assignRoles } from "./roles.ts";
+
+export interface ChartData {
+  chart: Chart;
+  /** The start of the result, or all of it. */
+  head: Rows;
+  rowCount: number;
+}
+
+/** Runs SQL over `chart_rows`, the caller's result with its columns named c0, c1 and so on. */
+type Over = (sql: string, options?: Partial<RowQuery>) => Promise<Rows>;
+
+export async function loadChart(
+  database: Database,
+  query: Query,
+  spec: ChartSpec,
+): Promise<ChartData> {
+  const head = await advised(
+    database,
+    query,
+    database.query({ ...query, maxRows: LIMITS.chartRows }),
+  );
+  if (head.rows.length === 0) {
+    throw new ToolError("invalid_argument", "The query returned no rows to plot.");
+  }
+  const roles = assignRoles(head, spec);
+  const statement = tokenize(query.sql).filter(({ text }) => text !== ";");
+  const over: Over = (sql, options) =>
+    advised(
+      database,
+      query,
+      database.query({
+        sql: `WITH chart_rows(${head.columns.map((_, at) => `c${at}`)}) AS (${
+          query.sql.slice(statement[0].start, statement.at(-1)!.end)
+        }) ${sql}`,
+        params: query.params,
+        ...options,
+      }),
+    );
+
+  const { chart, rowCount } = spec.type === "histogram"
+    ? await histogram(head, roles.x, over)
+    : await otherChart(database, query, head, roles, spec, over);
+  chart.title = spec.title ?? chart.title.replace(/^./, (first) => first.toUpperCase());
+  chart.notices = [...new Set([...head.notices ?? [], ...chart.notices])];
+  return { chart, head, rowCount };
+}
+
+async function otherChart(
+  database: Database,
+  query: Query,
+  head: Rows,
+  roles: Roles,
+  { type }: ChartSpec,
+  over: Over,
+) {
+  const shape = (rows: SqlValue[][], used: Roles, notices: string[]): Chart =>
+    shapeChart(type, head.columns, rows, used, notices);
+  if (head.complete) return { chart: shape(head.rows, roles, []), rowCount: head.rows.length };
+  if (type === "scatter") {
+    const { rows, seen } = await database.query({ ...query, thinTo: LIMITS.chartRows / 4 });
+    return {
+      chart: shape(rows, roles, [`${count(seen)} rows were sampled evenly.`]),
+      rowCount: seen,
+    };
+  }
+
+  // The grouped rows keep the result's columns, with a count after them.
+  const rows = head.columns.length;
+  const keys = [roles.x, roles.series ?? []].flat();
+  const cells = head.columns.map((_, at) =>
+    keys.includes(at)
+      ? `c${at}`
+      : roles.y.includes(at)
+      ? `total(${numeric(at)}) AS c${at}`
+      : `NULL AS c${at}`
+  );
+  const grouped =
+    `, chart_groups AS MATERIALIZED (SELECT ${cells}, count(*) AS c${rows} FROM chart_rows GROUP BY ${
+      keys.map((at) => `c${at}`)
+    })`;
+  const used = { ...roles, y: roles.y.length > 0 ? roles.y : [rows] };
+  const isOrdered = type === "line" || type === "area" ||
+    type !== "pie" && timeOf(head.rows[0][roles.x]) !== undefined;
+  const totals =
+    `(SELECT sum(c${rows}) FROM chart_groups), (SELECT count(*) FROM chart_groups), (SELECT total(c${
+      used.y[0]
+    }) FROM chart_groups)`;
+  const result = isOrdered
+    ? await over(`${grouped} SELECT *, ${totals} FROM chart_groups`, {
+      thinTo: LIMITS.chartRows / 2,
+    })
+    : await over(
+      `${grouped} SELECT *, ${totals} FROM chart_groups ORDER BY abs(c${
+        used.y[0]
+      }) DESC LIMIT ${LIMITS.chartRows}`,
+    );
+  const [rowCount, groups, total] = result.rows[0].slice(-3) as number[];
+  const notices = [
+    ...groups < rowCount && roles.y.length > 0 ? ["Rows with the same x were summed."] : [],
+    ...result.rows.length < groups
+      ? [
+        `Of ${count(groups)} values, ${isOrdered ? "an even sample" : "the largest"} ${
+          count(result.rows.length)
+        } were read.`,
+      ]
+      : [],
+  ];
+  if (type === "pie" && result.rows.length < groups) {
+    const rest = result.rows.reduce((left, row) => left - Number(row[used.y[0]]), total);
+    result.rows.push(Object.assign([], { [roles.x]: OTHER, [used.y[0]]: rest }));
+  }
+  return { chart: shape(result.rows, used, notices), rowCount };
+}
+
+/** The column as a number, or NULL where it holds none. */
+function numeric(column: number): string {
+  return `iif(c${column} = CAST(c${column} AS NUMERIC) AND abs(c${column} + 0.0) < 9e999, c${column} + 0, NULL)`;
+}
+
+async function histogram(
+  head: Rows,
+  column: number,
+  over: Over,
+): Promise<{ chart: Chart; rowCount: number }> {
+  const values = head.rows.flatMap((row) => numberOf(row[column]) ?? []);
+  const source = `(SELECT ${numeric(column)} AS v FROM chart_rows)`;
+  const [least, most, plotted, rowCount] = head.complete
+    ? [
+      values.reduce((a, b) => Math.min(a, b), Infinity),
+      values.reduce((a, b) => Math.max(a, b), -Infinity),
+      values.length,
+      head.rows.length,
+    ]
+    : (await over(`SELECT min(v), max(v), count(v), count(*) FROM ${source}`)).rows[0].map(Number);
+  if (plotted === 0) {
+    throw new ToolError("invalid_argument", "The result holds no numbers to plot.");
+  }
+  const bins = binsFor(least, most, plotted, values.every(Number.isInteger));
+  const points = Array.from({ length: bins.count }, (_, bin): [number, number] => [bin, 0]);
+  if (head.complete) { for (const value of values) points[binOf(value, bins)][1]++; }
+  else {
+    const { rows } = await over(
+      `SELECT ${binOfSql("v", bins)}, count(*) FROM ${source} WHERE v IS NOT NULL GROUP BY 1`,
+    );
+    for (const [bin, size] of rows as number[][]) points[Math.min(bin, bins.count - 1)][1] += size;
+  }
+  const name = head.columns[column];
+  const chart: Chart = {
+    type: "histogram",
+    title: `Distribution of ${name}`,
+    x: { name, scale: "category", categories: binLabels(bins) },
+    yName: "rows",
+    series: [{ name: "rows", points }],
+    notices: plotted < rowCount
+      ? [`${count(rowCount - plotted)} rows without a number were left out.`]
+      : [],
+  };
+  return { chart, rowCount };
+}

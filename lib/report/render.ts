@@ -1,0 +1,57 @@
+// Heavy, so it is imported only when a chart is first drawn.
+import { initWasm, Resvg } from "@resvg/resvg-wasm";
+import wasm from "@resvg/resvg-wasm/index_bg.wasm" with { type: "bytes" };
+// @ts-types="echarts"
+import * as echarts from "echarts/dist/echarts.esm.min.mjs";
+import type { Deadline } from "../pool/deadline.ts";
+import { type Drawing, drawingOf, WIDTH } from "./chart_options.ts";
+import type { Chart } from "./chart_spec.ts";
+import { canDraw, FONT_FILES, widthOf } from "./font.ts";
+
+const PIXELS_PER_POINT = 1.5;
+
+echarts.setPlatformAPI({ measureText: (text, font) => ({ width: widthOf(text, font) }) });
+
+let rasteriserReady: Promise<void> | undefined;
+
+export function renderSvg({ options, height }: Drawing): string {
+  const instance = echarts.init(null, null, { renderer: "svg", ssr: true, width: WIDTH, height });
+  try {
+    instance.setOption(options);
+    return instance.renderToSVGString();
+  } finally {
+    instance.dispose();
+  }
+}
+
+export interface Picture {
+  png: Uint8Array;
+  /** Labels that the font cannot draw, by the marks that stand for them. */
+  standIns: Map<string, string>;
+}
+
+export async function renderPng(chart: Chart, deadline: Deadline): Promise<Picture> {
+  const marks = new Map<string, string>();
+  const svg = renderSvg(
+    drawingOf(
+      chart,
+      (text) => canDraw(text) ? text : marks.getOrInsert(text, `[${marks.size + 1}]`),
+    ),
+  );
+  await (rasteriserReady ??= initWasm(wasm));
+  await deadline.pause();
+  const rasteriser = new Resvg(svg, {
+    fitTo: { mode: "zoom", value: PIXELS_PER_POINT },
+    font: { fontBuffers: FONT_FILES, defaultFontFamily: "Inter" },
+  });
+  const image = rasteriser.render();
+  try {
+    return {
+      png: image.asPng(),
+      standIns: new Map(Array.from(marks, ([text, mark]) => [mark, text])),
+    };
+  } finally {
+    image.free();
+    rasteriser.free();
+  }
+}
