@@ -1,19 +1,35 @@
+import { exitWith } from "./lib/cli/exit.ts";
+import { helpText } from "./lib/cli/help.ts";
 import { parseOptions } from "./lib/cli/options.ts";
-import { nameDatabases } from "./lib/databases/connections.ts";
-import { messageOf } from "./lib/errors.ts";
-import { Pool } from "./lib/pool/pool.ts";
-import { checkLibrary } from "./lib/sqlite/library.ts";
+import { startServer } from "./lib/cli/start.ts";
+import { PRODUCT } from "./lib/product.ts";
 
 try {
   const options = parseOptions(Deno.args);
-  checkLibrary();
-  const databases = nameDatabases(options.operands);
-  // The first worker starts while the protocol's modules load.
-  const pool = new Pool();
-  const { serve } = await import("./lib/mcp/serve.ts");
-  await serve({ ...options, databases }, pool, options.auditLog);
-  Deno.exit(0);
+  switch (options.command) {
+    case "serve":
+      await startServer(options);
+      break;
+    case "config":
+      (await import("./lib/cli/config.ts")).printConfig(options);
+      break;
+    case "doctor":
+      if (!await (await import("./lib/cli/doctor.ts")).doctor(options)) Deno.exitCode = 1;
+      break;
+    case "audit":
+      await (await import("./lib/cli/audit_report.ts")).printAuditReport(
+        options.paths[0],
+        options.json,
+      );
+      break;
+    case "help":
+      console.log(helpText());
+      break;
+    case "version":
+      console.log(`${PRODUCT.name} ${PRODUCT.version}`);
+  }
+  // Workers would keep the process alive, and one may be stuck in SQLite.
+  Deno.exit();
 } catch (error) {
-  console.error(`sqlite-mcp-server: ${messageOf(error)}`);
-  Deno.exit(1);
+  exitWith(error);
 }

@@ -23,11 +23,15 @@ const STDERR_WAIT_MS = 20;
 /** Takes one line, and throws or rejects if it is lost. */
 type Destination = (line: string) => void | Promise<void>;
 
+export function openAuditFile(path: string): Deno.FsFile {
+  return Deno.openSync(path, { append: true, create: true, mode: 0o600 });
+}
+
 /** One appending write for each record, so that processes can share the file and it can be rotated. */
 function appendTo(path: string): Destination {
   let mayEndMidLine = false;
   return (line) => {
-    using file = Deno.openSync(path, { append: true, create: true, mode: 0o600 });
+    using file = openAuditFile(path);
     const bytes = new TextEncoder().encode(mayEndMidLine ? `\n${line}` : line);
     mayEndMidLine = file.writeSync(bytes) < bytes.length;
     if (mayEndMidLine) throw new Error("the disk is full");

@@ -48,4 +48,11 @@ export const LIMITS = {
   connectionLifeS: 3_600,
   connectionsPerClient: 1_000,
   auditBacklogBytes: 16 * MB,
+  liveFigureCalls: 5_000,
+
+  httpWorkers: 8,
+  httpWorkersPerClient: 2,
+  httpCallsPerMinute: 12_000,
+  httpBodyBytes: 4 * MB,
+  httpSessions: 10_000,
 } as const;

@@ -60,7 +60,7 @@ Deno.test("a grant that is itself a link is honoured", async () => {
 
 Deno.test("a path opens its file however it is typed", { ignore: IS_BINARY }, async () => {
   await using server = await serveFolder({
-    allow: ["--allow-env=HOME,USERPROFILE,DENO_SQLITE_PATH"],
+    readsEnv: ["HOME", "USERPROFILE"],
   });
   const { folder } = server;
   Deno.mkdirSync(folder.file("90-文档"));

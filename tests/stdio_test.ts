@@ -75,7 +75,7 @@ Deno.test("each of 5,000 calls at once gets its answer or a refusal, with stderr
 Deno.test("a missing SQLite library gives a message that says what to install", async () => {
   const launch = serverCommand({
     read: [],
-    allow: Deno.env.has("DENO_SQLITE_PATH") ? [] : ["--allow-env=DENO_SQLITE_PATH"],
+    env: ["DENO_SQLITE_PATH"],
   });
   const { code, stdout, stderr } = await run(launch, {
     env: { DENO_SQLITE_PATH: "/no/such/library" },

@@ -1,9 +1,11 @@
 import type { Database } from "../databases/database.ts";
 import { ToolError } from "../errors.ts";
+import type { HiddenSet } from "../sqlite/hidden_set.ts";
 import { foldName, tokenize, unquote } from "../sqlite/tokens.ts";
 import { findColumn } from "./columns.ts";
 import { describeEntries } from "./describe.ts";
 import { readEntries, SCHEMA_QUERY, type SchemaRow } from "./entries.ts";
+import { withoutHidden } from "./hidden.ts";
 import { nearest } from "./nearest.ts";
 import { spellName } from "./spelling.ts";
 import { type Entry, holdsData, primaryKeyOf, type Table } from "./table.ts";
@@ -20,7 +22,8 @@ export class Catalog {
   readonly #asDeclared = new Map<Entry, Table>();
   readonly #resolved = new Map<Entry, Table>();
 
-  constructor(byName: Map<string, Entry>) {
+  constructor(byName: Map<string, Entry>, readonly hidden?: HiddenSet) {
+    for (const name of hidden?.tables ?? []) byName.delete(name);
     this.#byName = byName;
     this.entries = [...byName.values()];
   }
@@ -67,7 +70,9 @@ export class Catalog {
     await this.#load(database, missing);
     const keys = missing.flatMap((entry) => this.#asDeclared.get(entry)!.foreignKeys);
     await this.#load(database, keys.flatMap((key) => this.find(key.table) ?? []));
-    for (const entry of missing) this.#resolved.set(entry, this.#resolveKeys(entry));
+    for (const entry of missing) {
+      this.#resolved.set(entry, withoutHidden(this.#resolveKeys(entry), this.hidden));
+    }
     return entries.map((entry) => this.#resolved.get(entry)!);
   }
 
@@ -108,15 +113,15 @@ const cache = new Map<string, CurrentCatalog & { schema: string }>();
 /** The schema as it is now. Its text is compared, since a replaced file can reuse a version number. */
 export async function currentCatalog(database: Database): Promise<CurrentCatalog> {
   const { realPath } = database.target;
-  const { version, size } = await database.run("describeFile", null);
+  const { version, size, hidden } = await database.run("describeFile", null);
   const cached = cache.get(realPath);
   if (version !== null && cached?.version === version) return cached;
 
   const rows = (await database.query({ sql: SCHEMA_QUERY })).rows as SchemaRow[];
-  const schema = JSON.stringify(rows);
+  const schema = JSON.stringify([rows, hidden && [...hidden.tables, ...hidden.columns.keys()]]);
   const catalog = cached?.schema === schema
     ? cached.catalog
-    : new Catalog(await readEntries(database, rows));
+    : new Catalog(await readEntries(database, rows), hidden);
   cache.delete(realPath);
   cache.set(realPath, { catalog, version, size, schema });
   if (cache.size > CACHED_FILES) cache.delete(cache.keys().next().value!);

@@ -2,6 +2,8 @@
 import {
   foldName,
   keywordOf,
+  listAt,
+  spell,
   type Token,
   tokenize,
   tokenizeWithComments,
@@ -20,29 +22,6 @@ export interface TableNotes {
 }
 
 const CONSTRAINT_STARTS = ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"];
-
-/** The comma-separated items in the parentheses that open at `open`, and where those close. */
-export function listAt(tokens: Token[], open: number): { items: Token[][]; close: number } {
-  const items: Token[][] = [[]];
-  let close = open + 1;
-  for (let depth = 0; close < tokens.length; close++) {
-    const { text } = tokens[close];
-    if (text === "(") depth++;
-    if (text === ")" && depth-- === 0) break;
-    if (text === "," && depth === 0) items.push([]);
-    else items.at(-1)!.push(tokens[close]);
-  }
-  return { items, close };
-}
-
-/** The tokens as they were written, on one line and without comments. */
-export function spell(tokens: Token[]): string {
-  return tokens
-    .map((token, index) =>
-      index > 0 && token.start > tokens[index - 1].end ? ` ${token.text}` : token.text
-    )
-    .join("");
-}
 
 export function readTableNotes(sql: string): TableNotes {
   const notes: TableNotes = { columns: new Map(), checks: [], withoutRowid: false };

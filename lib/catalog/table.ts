@@ -47,6 +47,7 @@ export interface Table extends Entry {
   indexes: Index[];
   checks: string[];
   withoutRowid: boolean;
+  hasHiddenKey?: boolean;
   comment?: string;
   /** Why all or part of it cannot be read. */
   problem?: string;
@@ -72,7 +73,9 @@ export function isNumeric({ type }: Column): boolean {
 
 /** A name for the table's rowid that no column has taken. */
 export function rowidOf(table: Table): string | undefined {
-  if (table.withoutRowid || table.kind === "view" || table.kind === "virtual") return;
+  if (
+    table.withoutRowid || table.hasHiddenKey || table.kind === "view" || table.kind === "virtual"
+  ) return;
   const taken = table.columns.map(({ name }) => name.toLowerCase());
   return ["rowid", "_rowid_", "oid"].find((name) => !taken.includes(name));
 }

@@ -1,8 +1,10 @@
-import { resolve } from "node:path";
+// Runs under Node too, in the npm command.
 import { parseArgs } from "node:util";
+import { absolutePath } from "../databases/paths.ts";
+import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 
-/** The command line's options, as data: parsing, --help and the docs all follow it. */
+/** The command line's options, as data: parsing, --help and a test of the docs all follow it. */
 export const OPTIONS = {
   "audit-log": {
     type: "string",
@@ -12,49 +14,137 @@ export const OPTIONS = {
   "max-chars": {
     type: "string",
     value: "N",
-    help: `Size budget of one reply (default ${LIMITS.replyChars}; less for Cline)`,
+    help: `Size budget of one reply (${LIMITS.replyChars}; less for Cline)`,
   },
   "timeout-ms": {
     type: "string",
     value: "N",
-    help: `Default deadline of a call (default ${LIMITS.timeoutMs})`,
+    help: `Default deadline of a call (${LIMITS.timeoutMs})`,
+  },
+  "rate-limit": {
+    type: "string",
+    value: "N",
+    help: `Calls a minute for each client (none; ${LIMITS.httpCallsPerMinute} over HTTP)`,
+  },
+  hide: {
+    type: "string",
+    multiple: true,
+    value: "TABLE[.COLUMN]",
+    help: "Make it unreadable; repeatable",
   },
   "output-dir": {
     type: "string",
     value: "DIR",
     help: "Enable write_report and export_query, which write here",
   },
+  http: { type: "string", value: "PORT", help: "Serve Streamable HTTP instead of stdio" },
+  host: { type: "string", value: "ADDRESS", help: "Listen here (127.0.0.1)" },
+  "allowed-host": {
+    type: "string",
+    multiple: true,
+    value: "NAME",
+    help: "Accept this Host and Origin too; repeatable",
+  },
+  "token-file": {
+    type: "string",
+    value: "FILE",
+    help: "Bearer tokens, one a line (or set SQLITE_MCP_TOKEN)",
+  },
+  json: { type: "boolean", help: "Print the audit summary as JSON" },
   help: { type: "boolean", short: "h", help: "Show this help" },
   version: { type: "boolean", short: "V", help: "Show the version" },
 } as const;
 
+export const CLIENTS = ["cursor", "cline", "claude-code", "claude-desktop", "vscode"] as const;
+
 export interface Options {
-  /** The words that are not options. */
-  operands: string[];
+  command: "serve" | "config" | "doctor" | "audit" | "help" | "version";
+  client?: typeof CLIENTS[number];
+  /** Absolute paths: of databases and folders, or of the log to summarise. */
+  paths: string[];
+  /** The options again, with absolute paths, to pass on to another process. */
+  flags: string[];
   auditLog?: string;
   maxChars?: number;
   timeoutMs: number;
+  rateLimit?: number;
+  hide: string[];
   outputDir?: string;
-  help: boolean;
-  version: boolean;
+  port?: number;
+  host: string;
+  allowedHosts: string[];
+  tokenFile?: string;
+  json: boolean;
+}
+
+/** A fault in the command line itself. */
+export class UsageError extends Error {}
+
+function split(args: string[]) {
+  try {
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  } catch (error) {
+    throw new UsageError(messageOf(error).replace(/\. To specify a positional.*/s, "."));
+  }
 }
 
 export function parseOptions(args: string[]): Options {
-  const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  const { values, positionals } = split(args);
+  for (const name of ["audit-log", "output-dir", "token-file"] as const) {
+    if (values[name] !== undefined) values[name] = absolutePath(values[name]);
+  }
   const integer = (name: keyof typeof OPTIONS, least: number, most: number): number | undefined => {
     const text = values[name];
     if (typeof text !== "string") return;
-    const value = Number(text.replace(/(?<=\d)[_,](?=\d{3}\b)/g, ""));
+    const value = Number(text.replace(/(?<=\d)[_,](?=\d{3}(?!\d))/g, "") || NaN);
     if (Number.isInteger(value) && value >= least && value <= most) return value;
-    throw new Error(`--${name} takes a whole number from ${least} to ${most}, not "${text}".`);
+    throw new UsageError(`--${name} takes a whole number from ${least} to ${most}, not "${text}".`);
   };
+
+  const subcommand = (["config", "doctor", "audit"] as const).find((name) =>
+    name === positionals[0]
+  );
+  const command = values.help ? "help" : values.version ? "version" : subcommand ?? "serve";
+  const operands = positionals.slice(subcommand ? 1 : 0);
+  const client = command === "config" ? clientNamed(operands.shift()) : undefined;
+  if (command === "config" && operands.length === 0) {
+    throw new UsageError("config needs a database.");
+  }
+  if (command === "audit" && operands.length !== 1) {
+    throw new UsageError("audit takes one log file.");
+  }
+  const port = integer("http", 0, 65_535);
   return {
-    operands: positionals,
-    auditLog: values["audit-log"] && resolve(values["audit-log"]),
+    command,
+    client,
+    paths: operands.map(absolutePath),
+    flags: Object.entries(values).flatMap(([name, value]) =>
+      [value].flat().flatMap((one) =>
+        one === true
+          ? [`--${name}`]
+          : /^-/.test(`${one}`)
+          ? [`--${name}=${one}`]
+          : [`--${name}`, `${one}`]
+      )
+    ),
+    auditLog: values["audit-log"],
     maxChars: integer("max-chars", LIMITS.smallestReplyChars, LIMITS.largestReplyChars),
     timeoutMs: integer("timeout-ms", 1, LIMITS.longestTimeoutMs) ?? LIMITS.timeoutMs,
-    outputDir: values["output-dir"] && resolve(values["output-dir"]),
-    help: values.help ?? false,
-    version: values.version ?? false,
+    rateLimit: integer("rate-limit", 1, 10_000_000) ??
+      (port === undefined ? undefined : LIMITS.httpCallsPerMinute),
+    hide: values.hide ?? [],
+    outputDir: values["output-dir"],
+    port,
+    host: values.host ?? "127.0.0.1",
+    allowedHosts: values["allowed-host"] ?? [],
+    tokenFile: values["token-file"],
+    json: values.json ?? false,
   };
+}
+
+function clientNamed(typed = ""): Options["client"] {
+  const letters = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, "");
+  const client = CLIENTS.find((name) => letters(name) === letters(typed));
+  if (client) return client;
+  throw new UsageError(`config needs a client first: one of ${CLIENTS.join(", ")}.`);
 }

@@ -1,28 +1,73 @@
 // Runs under Node too, in the npm command.
-import { existsSync } from "node:fs";
-import { pathsMeantBy } from "../databases/paths.ts";
+import { join } from "node:path";
+import process from "node:process";
 import { grantedEnv } from "../environment.ts";
+import { PRODUCT } from "../product.ts";
 import type { Options } from "./options.ts";
 
-export function absolutePath(location: string): string {
-  const paths = pathsMeantBy(location);
-  return paths.find((path) => existsSync(path)) ?? paths[0];
+export const LIBRARY_VARIABLE = "DENO_SQLITE_PATH";
+export const TOKEN_VARIABLE = "SQLITE_MCP_TOKEN";
+export const STATE_VARIABLES = ["HOME", "XDG_STATE_HOME", "LOCALAPPDATA"];
+
+/** Where this system keeps a user's logs; nothing if the environment cannot be read. */
+export function stateFolder(): string | undefined {
+  const [home, xdgState, localAppData] = STATE_VARIABLES.map(grantedEnv);
+  const inHome = process.platform === "darwin" ? "Library/Application Support" : ".local/state";
+  const base = process.platform === "win32"
+    ? localAppData
+    : xdgState ?? (home && join(home, inHome));
+  return base && join(base, PRODUCT.name);
 }
 
-/** A Deno permission flag for these values, or none when there are none. */
-export function grant(permission: string, values: (string | undefined)[]): string[] {
-  const listed = values.filter((value) => value !== undefined);
-  // Deno splits the list at commas, and reads a doubled one as a comma.
-  const list = listed.map((value) => value.replaceAll(",", ",,")).join(",");
-  return listed.length > 0 ? [`--allow-${permission}=${list}`] : [];
+export type Grants = Record<"read" | "write" | "env" | "net", string[]>;
+
+/** The least that Deno must allow, besides FFI, for the program to do what these options ask. */
+export function grantsFor(options: Options): Grants {
+  const { command, host, port, auditLog, tokenFile } = options;
+  const isServing = command === "serve" || command === "doctor";
+  const listens = isServing && port !== undefined;
+  const present = (...values: (string | false | undefined)[]): string[] =>
+    values.filter((one) => typeof one === "string");
+  return {
+    read: present(...options.paths, listens && tokenFile),
+    write: isServing
+      ? present(auditLog, options.outputDir)
+      : present(command === "config" && !auditLog && stateFolder()),
+    env: present(
+      grantedEnv(LIBRARY_VARIABLE) && LIBRARY_VARIABLE,
+      listens && !tokenFile && TOKEN_VARIABLE,
+      ...command === "config" ? STATE_VARIABLES : [],
+    ),
+    net: present(listens && `${host.includes(":") ? `[${host}]` : host}${port ? `:${port}` : ""}`),
+  };
 }
 
-/** The least that Deno must allow a server with these options. */
-export function serverPermissions(options: Options): string[] {
+export function permissionFlags(grants: Partial<Grants>): string[] {
   return [
     "--allow-ffi",
-    ...grant("read", options.operands.map(absolutePath)),
-    ...grant("write", [options.auditLog, options.outputDir]),
-    ...grant("env", [grantedEnv("DENO_SQLITE_PATH") && "DENO_SQLITE_PATH"]),
+    ...Object.entries(grants).filter(([, values]) => values.length > 0).map(([name, values]) =>
+      // Deno splits the list at commas, and reads a doubled one as a comma.
+      `--allow-${name}=${values.map((value) => value.replaceAll(",", ",,")).join(",")}`
+    ),
+  ];
+}
+
+/** The arguments of a `deno` that runs `entry` with these options and no more than they need. */
+export function denoArguments(entry: string, options: Options): string[] {
+  const { command, client, flags, paths } = options;
+  const words = ["config", "doctor", "audit"].includes(command)
+    ? [command, client ?? []].flat()
+    : [];
+  // A bundle needs no configuration, and must not pick up that of a project around it.
+  const isolation = entry.endsWith(".ts") ? [] : ["--no-config"];
+  return [
+    "run",
+    "--no-prompt",
+    ...isolation,
+    ...permissionFlags(grantsFor(options)),
+    entry,
+    ...words,
+    ...flags,
+    ...paths,
   ];
 }

@@ -1,14 +1,13 @@
 import { parse } from "node:path";
 import { hasCode, ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { locate } from "./gate.ts";
-import { pathsMeantBy } from "./paths.ts";
+import { admit } from "./gate.ts";
 
 /** The databases on the command line, by file stem. One that is missing may appear later. */
-export function nameDatabases(locations: string[]): Map<string, string> {
+export function nameDatabases(paths: string[]): Map<string, string> {
   const named = new Map<string, string>();
-  for (const location of locations) {
-    const path = likeliestPath(location);
+  // A folder is named only to have it granted.
+  for (const path of paths.filter((path) => !isFolder(path))) {
     const { name } = parse(path);
     const other = named.get(name);
     if (other !== undefined && other !== path) {
@@ -19,12 +18,12 @@ export function nameDatabases(locations: string[]): Map<string, string> {
   return named;
 }
 
-function likeliestPath(location: string): string {
+function isFolder(path: string): boolean {
   try {
-    return locate(location).path;
+    admit(path);
+    return false;
   } catch (error) {
-    if (!hasCode(error, "permission_denied", "not_found", "not_a_database")) throw error;
-    return pathsMeantBy(location)[0];
+    return hasCode(error, "not_a_database") && Deno.statSync(path).isDirectory;
   }
 }
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import process from "node:process";
 import { grantedEnv } from "../environment.ts";
@@ -57,4 +58,13 @@ function withHome(path: string): string {
   throw new ToolError("invalid_argument", `Cannot expand "~": ${variable} is not readable.`, {
     hint: `Give the absolute path, or start the server with --allow-env=${variable}.`,
   });
+}
+
+/** The one path that a location on the command line means. */
+export function absolutePath(location: string): string {
+  const paths = pathsMeantBy(location);
+  const mayLook = (path: string): boolean =>
+    typeof Deno === "undefined" ||
+    Deno.permissions.querySync({ name: "read", path }).state === "granted";
+  return paths.length > 1 && paths.find((path) => mayLook(path) && existsSync(path)) || paths[0];
 }

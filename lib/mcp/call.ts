@@ -54,7 +54,7 @@ export class Call {
 
   open(target: Target): Database {
     this.databasePath = target.realPath;
-    return new Database(target, this.deadline, this.services.pool, this.client);
+    return new Database(target, this.deadline, this.services.pool, this.client.account);
   }
 }
 

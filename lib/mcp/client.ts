@@ -1,27 +1,43 @@
-import type { Budget } from "../budget.ts";
+import { abbreviate, type Budget } from "../budget.ts";
 import { Connections } from "../databases/connections.ts";
 import { LIMITS } from "../limits.ts";
+import { RateLimit } from "./rate_limit.ts";
 import type { Settings } from "./services.ts";
 
 /** What a result adds around its text when it is serialized, with some to spare. */
 const RESULT_FRAME_CHARS = 100;
 
+/** What a client says of itself when it initializes. */
+export interface Introduction {
+  name: string;
+  /** It supports MCP Apps. */
+  showsViews: boolean;
+}
+
+export function introductionOf(
+  info: { name: string },
+  capabilities?: { extensions?: object },
+): Introduction {
+  return {
+    name: abbreviate(info.name, 100),
+    showsViews: "io.modelcontextprotocol/ui" in (capabilities?.extensions ?? {}),
+  };
+}
+
 /** One agent on the other end, with the connections that it alone may use. */
 export class Client {
   readonly id = crypto.randomUUID();
   readonly connections: Connections;
-  /** As it introduced itself. */
-  name = "unknown";
-  /** It supports MCP Apps. */
-  showsViews = false;
+  introduction: Introduction = { name: "unknown", showsViews: false };
 
-  constructor(readonly settings: Settings) {
+  /** Clients with one `account` share a rate limit, and one client's share of the workers. */
+  constructor(readonly settings: Settings, readonly account = new RateLimit(settings.rateLimit)) {
     this.connections = new Connections(settings.databases);
   }
 
   /** Cline shows its model only so much of a serialized result, and cuts out the middle. */
   get cutsLongResults(): boolean {
-    return this.name.toLowerCase().includes("cline");
+    return this.introduction.name.toLowerCase().includes("cline");
   }
 
   get budget(): Budget {

@@ -1,5 +1,6 @@
 // @ts-types="@modelcontextprotocol/sdk/types"
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import type { AuditRecord } from "../audit.ts";
 import { abbreviate } from "../budget.ts";
 import { type Failure, failureOf, ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
@@ -52,6 +53,7 @@ export class Dispatcher {
     let text = "";
     let failure: Failure | undefined;
     try {
+      client.account.admit();
       const tool = this.#toolNamed(request.name);
       args = parseArguments(tool.input, args);
       const defaultMs = Math.max(
@@ -73,19 +75,21 @@ export class Dispatcher {
     }
 
     const code = failure?.code ?? reply?.refusal;
+    const record: AuditRecord = {
+      event: audited(request.name) ?? "",
+      ts,
+      client: client.introduction.name,
+      connection_id: audited(call?.connectionId ?? args?.connection_id),
+      sql: typeof args?.sql === "string" ? args.sql : null,
+      execution_ms: millisecondsSince(startedAt),
+      ok: code === undefined,
+      code,
+      database: call?.databasePath,
+      rows: failure ? undefined : reply?.rows,
+    };
+    this.services.figures.add(record, client.id);
     try {
-      await this.services.audit.write({
-        event: audited(request.name) ?? "",
-        ts,
-        client: client.name,
-        connection_id: audited(call?.connectionId ?? args?.connection_id),
-        sql: typeof args?.sql === "string" ? args.sql : null,
-        execution_ms: millisecondsSince(startedAt),
-        ok: code === undefined,
-        code,
-        database: call?.databasePath,
-        rows: failure ? undefined : reply?.rows,
-      });
+      await this.services.audit.write(record);
     } catch (error) {
       failure = failureOf(error);
     }

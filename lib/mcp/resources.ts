@@ -10,6 +10,7 @@ import type { Client } from "./client.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { CHART_VIEW } from "./tools/render_chart.ts";
 
+const FIGURES = "sqlite://audit/summary";
 const VIEW_TYPE = "text/html;profile=mcp-app";
 const RESOURCE_NOT_FOUND = -32002;
 
@@ -19,8 +20,14 @@ export function listResources(client: Client): Resource[] {
     name: `Schema of ${basename(path)}`,
     mimeType: "text/plain",
   }));
-  const views = client.showsViews ? [{ uri: CHART_VIEW, name: "Chart", mimeType: VIEW_TYPE }] : [];
-  return [...schemas, ...views];
+  const views = client.introduction.showsViews
+    ? [{ uri: CHART_VIEW, name: "Chart", mimeType: VIEW_TYPE }]
+    : [];
+  return [...schemas, {
+    uri: FIGURES,
+    name: "Calls, failures and latency",
+    mimeType: "application/json",
+  }, ...views];
 }
 
 export async function readResource(
@@ -32,6 +39,10 @@ export async function readResource(
   if (uri === CHART_VIEW) {
     const { VIEW_HTML } = await import("../report/charts.ts");
     return { contents: [{ uri, mimeType: VIEW_TYPE, text: VIEW_HTML }] };
+  }
+  if (uri === FIGURES) {
+    const text = JSON.stringify(dispatcher.services.figures.report(client.id));
+    return { contents: [{ uri, mimeType: "application/json", text }] };
   }
   const id = /^sqlite:\/\/schema\/(.+)$/.exec(uri)?.[1];
   if (id === undefined) throw new McpError(RESOURCE_NOT_FOUND, `There is no resource ${uri}.`);

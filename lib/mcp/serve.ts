@@ -1,5 +1,8 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { AuditLog } from "../audit.ts";
+import { AuditSummary } from "../audit_summary.ts";
 import { Pager } from "../databases/pager.ts";
+import { LIMITS } from "../limits.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Client } from "./client.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -13,12 +16,28 @@ const CLOSING_GRACE_MS = 400;
 const LAST_WRITE_MS = 1_000;
 
 /** Serves until the client goes or a signal comes. */
-export async function serve(settings: Settings, pool: Pool, auditPath?: string): Promise<void> {
-  const services = { settings, pool, pager: new Pager(), audit: new AuditLog(auditPath) };
+export async function serve(settings: Settings, pool: Pool): Promise<void> {
+  const services = {
+    settings,
+    pool,
+    pager: new Pager(),
+    audit: new AuditLog(settings.auditLog),
+    figures: new AuditSummary(LIMITS.liveFigureCalls),
+  };
   const dispatcher = new Dispatcher(services, toolsFor(settings));
-  const transport = new StdioTransport();
-  await createServer(dispatcher, new Client(settings)).connect(transport);
+  if (!settings.http) return serveStdio(dispatcher);
 
+  const { listen } = await import("./http/endpoint.ts");
+  const server = listen(dispatcher, settings.http);
+  await signalled();
+  const closed = server.shutdown();
+  await dispatcher.drain(CLOSING_GRACE_MS);
+  await Promise.race([closed, delay(LAST_WRITE_MS)]);
+}
+
+async function serveStdio(dispatcher: Dispatcher): Promise<void> {
+  const transport = new StdioTransport();
+  await createServer(dispatcher, new Client(dispatcher.services.settings)).connect(transport);
   const canReply = await Promise.race([transport.ended, signalled().then(() => false)]);
   // The SDK hands a message to its handler, and a reply to the transport, a few ticks later.
   await delay(0);
@@ -27,11 +46,9 @@ export async function serve(settings: Settings, pool: Pool, auditPath?: string):
   await Promise.race([transport.close(), delay(canReply ? LAST_WRITE_MS : 0)]);
 }
 
-function delay(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
-}
-
 function signalled(): Promise<void> {
-  const signals: Deno.Signal[] = ["SIGINT", Deno.build.os === "windows" ? "SIGBREAK" : "SIGTERM"];
+  const signals: Deno.Signal[] = Deno.build.os === "windows"
+    ? ["SIGINT", "SIGBREAK"]
+    : ["SIGINT", "SIGTERM", "SIGHUP"];
   return new Promise((resolve) => signals.forEach((name) => Deno.addSignalListener(name, resolve)));
 }

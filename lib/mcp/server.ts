@@ -2,6 +2,7 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 // @ts-types="@modelcontextprotocol/sdk/types"
 import {
+  CompleteRequestSchema,
   ErrorCode,
   GetPromptRequestSchema,
   ListPromptsRequestSchema,
@@ -11,27 +12,25 @@ import {
   McpError,
   ReadResourceRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { abbreviate } from "../budget.ts";
 import { PRODUCT } from "../product.ts";
-import type { Client } from "./client.ts";
+import { type Client, introductionOf } from "./client.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { getPrompt, instructions, listPrompts } from "./guidance.ts";
 import { listResources, readResource } from "./resources.ts";
 import { listTool } from "./tool_list.ts";
 
-const VIEWS_EXTENSION = "io.modelcontextprotocol/ui";
-
 /** The protocol's end of one client. */
 export function createServer(dispatcher: Dispatcher, client: Client): Server {
   const server = new Server(PRODUCT, {
-    capabilities: { tools: {}, prompts: {}, resources: {} },
+    capabilities: { tools: {}, prompts: {}, resources: {}, completions: {}, logging: {} },
     instructions: instructions([...client.settings.databases.keys()]),
     // Only elicitation would use it, and building the default one slows start-up.
     jsonSchemaValidator: {} as never,
   });
   const introduced = (): Client => {
-    client.name = abbreviate(server.getClientVersion()?.name ?? client.name, 100);
-    client.showsViews ||= VIEWS_EXTENSION in (server.getClientCapabilities()?.extensions ?? {});
+    // Over HTTP this server has seen no initialize request, and the session has the introduction.
+    const info = server.getClientVersion();
+    if (info) client.introduction = introductionOf(info, server.getClientCapabilities());
     return client;
   };
   server.setRequestHandler(
@@ -52,6 +51,12 @@ export function createServer(dispatcher: Dispatcher, client: Client): Server {
     ReadResourceRequestSchema,
     ({ params }, { signal }) => readResource(dispatcher, introduced(), params.uri, signal),
   );
+  server.setRequestHandler(CompleteRequestSchema, ({ params: { argument } }) => {
+    const ids = argument.name === "database" ? client.connections.known().map(({ id }) => id) : [];
+    return {
+      completion: { values: ids.filter((id) => id.startsWith(argument.value)).slice(0, 100) },
+    };
+  });
 
   // A handler set for tools/call would never see malformed calls, and those are audited too.
   server.fallbackRequestHandler = ({ method, params }, { signal, sendNotification }) => {

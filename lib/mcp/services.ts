@@ -1,13 +1,24 @@
 import type { AuditLog } from "../audit.ts";
+import type { AuditSummary } from "../audit_summary.ts";
 import type { Pager } from "../databases/pager.ts";
 import type { Pool } from "../pool/pool.ts";
+
+export interface HttpSettings {
+  host: string;
+  port: number;
+  allowedHosts: string[];
+  tokens: string[];
+}
 
 export interface Settings {
   /** Paths of the databases named on the command line, by connection id. */
   databases: ReadonlyMap<string, string>;
+  auditLog?: string;
   maxChars?: number;
   timeoutMs: number;
+  rateLimit?: number;
   outputDir?: string;
+  http?: HttpSettings;
 }
 
 /** What all clients of one process share. */
@@ -16,4 +27,5 @@ export interface Services {
   pool: Pool;
   pager: Pager;
   audit: AuditLog;
+  figures: AuditSummary;
 }

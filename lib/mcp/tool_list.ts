@@ -58,6 +58,6 @@ export function listTool(
     annotations: writesFiles
       ? { readOnlyHint: false, destructiveHint: false, openWorldHint: false }
       : { readOnlyHint: true, openWorldHint: false },
-    _meta: view && client.showsViews ? { ui: { resourceUri: view } } : undefined,
+    _meta: view && client.introduction.showsViews ? { ui: { resourceUri: view } } : undefined,
   };
 }

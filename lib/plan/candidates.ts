@@ -1,9 +1,8 @@
 import { spellName } from "../catalog/spelling.ts";
 import { primaryKeyOf, type Table } from "../catalog/table.ts";
 import type { QueryPlan } from "../sqlite/query_plan.ts";
-import { keywordOf, type Token, unquote } from "../sqlite/tokens.ts";
+import { keywordOf, listAt, type Token, unquote } from "../sqlite/tokens.ts";
 import { type Comparison, comparisonsIn, type Key, keyOf, usingKeys } from "./conditions.ts";
-import { listAt } from "../catalog/ddl.ts";
 import { operandsOf } from "./expressions.ts";
 import type { Select, Source } from "./shape.ts";
 

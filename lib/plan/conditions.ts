@@ -1,7 +1,6 @@
 import { findColumn } from "../catalog/columns.ts";
-import { spell } from "../catalog/ddl.ts";
 import { spellName } from "../catalog/spelling.ts";
-import { keywordOf, type Token } from "../sqlite/tokens.ts";
+import { keywordOf, spell, type Token } from "../sqlite/tokens.ts";
 import { splitOutside } from "./expressions.ts";
 import { columnUses, type Select, type Source } from "./shape.ts";
 

@@ -1,7 +1,6 @@
 // Takes runs of tokens apart at their operators.
-import { listAt } from "../catalog/ddl.ts";
 import { isReserved } from "../catalog/spelling.ts";
-import { keywordOf, type Token } from "../sqlite/tokens.ts";
+import { keywordOf, listAt, type Token } from "../sqlite/tokens.ts";
 
 export function isName(token: Token | undefined): boolean {
   return token?.kind === "quoted" || token?.kind === "word" && !isReserved(token.text);

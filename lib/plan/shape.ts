@@ -2,10 +2,9 @@
 // makes a hint or an estimate worse, and changes no result.
 import type { Catalog } from "../catalog/catalog.ts";
 import { findColumn } from "../catalog/columns.ts";
-import { listAt } from "../catalog/ddl.ts";
 import type { Column, Table } from "../catalog/table.ts";
 import type { Database } from "../databases/database.ts";
-import { foldName, keywordOf, type Token, tokenize, unquote } from "../sqlite/tokens.ts";
+import { foldName, keywordOf, listAt, type Token, tokenize, unquote } from "../sqlite/tokens.ts";
 import { isName, operandsOf, splitOutside } from "./expressions.ts";
 
 /** A table or view in a FROM clause. */

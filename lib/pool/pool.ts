@@ -26,12 +26,16 @@ export class Pool {
   #retireTimer?: ReturnType<typeof setTimeout>;
   #diskMeasuredAt = 0;
 
-  /** `share` is the number of workers that one client may occupy. */
-  constructor(readonly share: number = LIMITS.workers) {
+  readonly #hide: string[];
+  readonly #isShared: boolean;
+
+  /** `isShared` is for many clients: more workers, of which each may occupy only a few. */
+  constructor({ hide, isShared = false }: { hide: string[]; isShared?: boolean }) {
+    [this.#hide, this.#isShared] = [hide, isShared];
     this.#addThread();
   }
 
-  run(job: Job, { owner, deadline, onProgress }: Submission): Promise<unknown> {
+  run(job: Omit<Job, "hide">, { owner, deadline, onProgress }: Submission): Promise<unknown> {
     deadline.throwIfAborted();
     const queue = this.#queues.getOrInsertComputed(owner, () => new Set());
     if (queue.size >= LIMITS.queuedCalls) {
@@ -40,7 +44,7 @@ export class Pool {
       });
     }
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
-    const task: Task = { job, owner, onProgress, resolve, reject };
+    const task: Task = { job: { ...job, hide: this.#hide }, owner, onProgress, resolve, reject };
     const stopListening = deadline.onAbort((reason) => {
       if (this.#dequeue(task)) reject(this.#neverStarted(reason));
       else this.#threads.find((thread) => thread.task === task)?.abort(reason);
@@ -70,11 +74,11 @@ export class Pool {
   /** The task whose turn it is: that of the waiting client with the fewest running. */
   #nextTask(): Task | undefined {
     let next: Task | undefined;
-    let fewest = this.share;
+    let fewest: number = this.#isShared ? LIMITS.httpWorkersPerClient : LIMITS.workers;
     for (const [owner, queue] of this.#queues) {
       const running = this.#threads.filter(({ task }) => task?.owner === owner);
       // On a shared server a client's stuck workers count against it, and against no one else.
-      const held = this.share < LIMITS.workers ? running : running.filter((one) => !one.isStuck);
+      const held = this.#isShared ? running : running.filter((one) => !one.isStuck);
       if (held.length < fewest) [next, fewest] = [queue.values().next().value, held.length];
       if (fewest === 0) break;
     }
@@ -110,7 +114,8 @@ export class Pool {
 
   #grow(): void {
     const stuck = this.#threads.filter((thread) => thread.isStuck).length;
-    const hasRoom = this.#threads.length < LIMITS.workers + Math.min(stuck, LIMITS.stuckWorkers);
+    const size = this.#isShared ? LIMITS.httpWorkers : LIMITS.workers;
+    const hasRoom = this.#threads.length < size + Math.min(stuck, LIMITS.stuckWorkers);
     const areAllHeldUp = this.#threads.every((thread) =>
       thread.task && Date.now() - thread.since >= GROW_AFTER_MS
     );

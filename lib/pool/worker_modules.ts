@@ -20,6 +20,8 @@ import statistics from "../sqlite/functions/statistics.ts" with { type: "text" }
 import text from "../sqlite/functions/text.ts" with { type: "text" };
 import guard from "../sqlite/guard.ts" with { type: "text" };
 import header from "../sqlite/header.ts" with { type: "text" };
+import hiddenSet from "../sqlite/hidden_set.ts" with { type: "text" };
+import hiding from "../sqlite/hiding.ts" with { type: "text" };
 import indexTrials from "../sqlite/index_trials.ts" with { type: "text" };
 import jsonWriter from "../sqlite/json_writer.ts" with { type: "text" };
 import library from "../sqlite/library.ts" with { type: "text" };
@@ -33,6 +35,7 @@ import quotedWords from "../sqlite/quoted_words.ts" with { type: "text" };
 import readPages from "../sqlite/read_pages.ts" with { type: "text" };
 import reader from "../sqlite/reader.ts" with { type: "text" };
 import resultCodes from "../sqlite/result_codes.ts" with { type: "text" };
+import scratch from "../sqlite/scratch.ts" with { type: "text" };
 import statement from "../sqlite/statement.ts" with { type: "text" };
 import symbols from "../sqlite/symbols.ts" with { type: "text" };
 import tokens from "../sqlite/tokens.ts" with { type: "text" };
@@ -64,6 +67,8 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/functions/text.ts": text,
   "sqlite/guard.ts": guard,
   "sqlite/header.ts": header,
+  "sqlite/hidden_set.ts": hiddenSet,
+  "sqlite/hiding.ts": hiding,
   "sqlite/index_trials.ts": indexTrials,
   "sqlite/json_writer.ts": jsonWriter,
   "sqlite/library.ts": library,
@@ -77,6 +82,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/read_pages.ts": readPages,
   "sqlite/reader.ts": reader,
   "sqlite/result_codes.ts": resultCodes,
+  "sqlite/scratch.ts": scratch,
   "sqlite/statement.ts": statement,
   "sqlite/symbols.ts": symbols,
   "sqlite/tokens.ts": tokens,

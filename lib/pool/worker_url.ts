@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { WORKER_ENTRY, WORKER_MODULES } from "./worker_modules.ts";
 
-const IMPORT = /(^import (?!type )[^;]*? from |await import\()"([^"]+)"/gm;
+const STATIC_IMPORT = /(^import (?!type )[^;]*? from )"([^"]+)"/gm;
+const LAZY_IMPORT = /(await import\()"([^"]+)"/g;
 
 const urls = new Map<string, string>();
 
@@ -10,12 +11,11 @@ function link(name: string): string {
   return urls.getOrInsertComputed(name, () => {
     const source = WORKER_MODULES[name];
     if (source === undefined) throw new Error(`Add "${name}" to lib/pool/worker_modules.ts.`);
-    const linked = !name.endsWith(".ts") ? source : source.replace(IMPORT, (_, head, specifier) => {
-      const isRelative = specifier.startsWith(".");
-      return `${head}"${
-        link(isRelative ? posix.join(posix.dirname(name), specifier) : specifier)
+    const relink = (_: string, head: string, specifier: string): string =>
+      `${head}"${
+        link(specifier.startsWith(".") ? posix.join(posix.dirname(name), specifier) : specifier)
       }"`;
-    });
+    const linked = source.replace(LAZY_IMPORT, relink).replace(STATIC_IMPORT, relink);
     const type = name.endsWith(".ts") ? "application/typescript" : "text/javascript";
     return URL.createObjectURL(new Blob([linked], { type }));
   });

@@ -5,13 +5,13 @@ import semibold from "@expo-google-fonts/inter/600SemiBold/Inter_600SemiBold.ttf
   type: "bytes",
 };
 // @ts-types="@types/opentype.js"
-import opentype from "opentype.js";
+import { parse } from "opentype.js/dist/opentype.mjs";
 
 export const FONT_FILES = [regular, semibold];
 
 const BOLD_WIDENING = 1.04;
 
-const font = opentype.parse(regular.slice().buffer, { lowMemory: true });
+const font = parse(regular.slice().buffer, { lowMemory: true });
 
 export function canDraw(text: string): boolean {
   return [...text].every((character) => font.charToGlyphIndex(character) > 0);

@@ -35,6 +35,8 @@ const DENIED_FUNCTIONS = words("load_extension fts3_tokenizer");
 /** What the authorizer saw and refused while one statement was compiled and run. */
 export interface Findings {
   denied?: string;
+  /** The first hidden thing that it tried to read. */
+  hidden?: { table: string; column: string };
   /** The first pragma named. */
   pragma?: string;
   usesRandom?: boolean;
@@ -49,11 +51,17 @@ export interface Findings {
 export class Authorizer {
   /** Unset while the server runs its own statements, which are not checked. */
   findings?: Findings;
+  isHidden?: (table: string, column: string) => boolean;
 
   readonly #callback = new Deno.UnsafeCallback(
     { parameters: ["pointer", "i32", "pointer", "pointer", "pointer", "pointer"], result: "i32" },
     (_, action, first, second) => {
       if (!this.findings) return ALLOW;
+      const hidden = this.isHidden && hiddenSubject(this.isHidden, action, first, second);
+      if (hidden) {
+        this.findings.hidden ??= hidden;
+        return DENY;
+      }
       const denied = objection(this.findings, action, first, second);
       this.findings.denied ??= denied;
       return denied ? DENY : ALLOW;
@@ -79,6 +87,21 @@ export class Authorizer {
   close(): void {
     this.#callback.close();
   }
+}
+
+function hiddenSubject(
+  isHidden: (table: string, column: string) => boolean,
+  action: number,
+  first: Deno.PointerValue,
+  second: Deno.PointerValue,
+): Findings["hidden"] {
+  if (action !== READ && action !== PRAGMA) return;
+  const [table, column] = [readCString(first), readCString(second)];
+  // The checking pragmas read every column without asking.
+  if (action === PRAGMA) {
+    return /_check$/i.test(table) ? { table: `PRAGMA ${table}`, column: "" } : undefined;
+  }
+  return isHidden(table, column) ? { table, column } : undefined;
 }
 
 function objection(

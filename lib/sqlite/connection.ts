@@ -83,6 +83,10 @@ export class Connection {
     );
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   close(): void {
     for (const statement of this.#kept.values()) statement.finalize();
     sqlite.sqlite3_close_v2(this.handle);

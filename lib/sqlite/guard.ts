@@ -2,6 +2,7 @@ import { hasCode, ToolError } from "../errors.ts";
 import { Authorizer, type Findings } from "./authorizer.ts";
 import { type Connection, DOUBLE_QUOTED_STRINGS } from "./connection.ts";
 import { addFunctions } from "./functions/register.ts";
+import { Hiding } from "./hiding.ts";
 import { bindParameters } from "./parameters.ts";
 import { pinQuotedNames, unknownColumnIn } from "./quoted_words.ts";
 import type { Statement } from "./statement.ts";
@@ -28,12 +29,20 @@ export interface ReadOptions {
 export class Guard {
   readonly #authorizer: Authorizer;
   #lenientQuotes = false;
+  hiding?: Hiding;
 
   /** `journalMode` is the file's, when the connection was opened in a way that misreports it. */
   constructor(readonly connection: Connection, readonly journalMode?: string) {
     this.#authorizer = new Authorizer(connection);
     connection.configure(DOUBLE_QUOTED_STRINGS, false);
     addFunctions(connection);
+  }
+
+  /** Puts --hide in force. Call within a transaction: it reads the schema. */
+  hide(rules: string[]): void {
+    if (rules.length === 0) return;
+    const hiding = this.hiding ??= new Hiding(this.connection, rules);
+    this.#authorizer.isHidden = (table, column) => hiding.covers(table, column);
   }
 
   /** Compiles the query, refuses it unless it is a single read, and lends it to `use`. */
@@ -50,6 +59,7 @@ export class Guard {
     try {
       statement = this.#compile(sql, notices);
       requireSingleRead(statement, sql, findings);
+      this.unchecked(() => this.hiding?.checkBeyondAuthorizer(sql));
       if (this.journalMode && findings.pragma === "journal_mode") {
         const truthful = this.connection.prepare(`SELECT '${this.journalMode}' AS journal_mode`);
         statement.finalize();
@@ -58,6 +68,8 @@ export class Guard {
       bindParameters(statement, params);
       return use({ statement, findings, notices });
     } catch (error) {
+      const { hidden } = findings;
+      if (hidden) throw this.unchecked(() => this.hiding!.refusal(hidden.table, hidden.column));
       if (findings.denied) throw refusal(findings.denied);
       if (hasCode(error, "sql_error") && isFailedWrite(sql, error.message)) {
         throw refusal("this statement is a write");

@@ -1,8 +1,8 @@
 import { hasCode } from "../errors.ts";
-import { Connection, DOUBLE_QUOTED_STRINGS, READ_WRITE } from "./connection.ts";
-import { addFunctions } from "./functions/register.ts";
+import type { Connection } from "./connection.ts";
 import { type PlanStep, planSteps } from "./query_plan.ts";
 import type { Reader } from "./reader.ts";
+import { openScratch } from "./scratch.ts";
 import { quoteText } from "./tokens.ts";
 import type { Query } from "./values.ts";
 
@@ -20,25 +20,19 @@ export function tryIndexes(
   { query, schema, trials }: IndexTrials,
 ): (PlanStep[] | null)[] {
   reader.inspect(query, () => {});
-  const copy = new Connection(":memory:", READ_WRITE);
-  try {
-    copy.configure(DOUBLE_QUOTED_STRINGS, true);
-    addFunctions(copy);
-    for (const sql of schema) attempt(() => copy.all(sql));
-    attempt(() => copyStatistics(reader, copy));
-    return trials.map((statements) => {
-      if (reader.control.aborted) return null;
-      copy.all("BEGIN");
-      const steps = attempt(() => {
-        for (const sql of statements) copy.all(sql);
-        return planSteps(copy, query);
-      });
-      copy.all("ROLLBACK");
-      return steps;
+  using copy = openScratch();
+  for (const sql of schema) attempt(() => copy.all(sql));
+  attempt(() => copyStatistics(reader, copy));
+  return trials.map((statements) => {
+    if (reader.control.aborted) return null;
+    copy.all("BEGIN");
+    const steps = attempt(() => {
+      for (const sql of statements) copy.all(sql);
+      return planSteps(copy, query);
     });
-  } finally {
-    copy.close();
-  }
+    copy.all("ROLLBACK");
+    return steps;
+  });
 }
 
 /** So that the planner chooses as it would on the real file. */

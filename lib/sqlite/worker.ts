@@ -14,6 +14,8 @@ export interface Job {
   operation: Operation;
   input: unknown;
   deadline: number;
+  /** The --hide rules, the same in every job. */
+  hide: string[];
 }
 
 export type WorkerMessage =
@@ -53,8 +55,9 @@ function begin(target: Target): Guard {
   return guard;
 }
 
-function runJob({ target, operation, input, deadline }: Job): unknown {
+function runJob({ target, operation, input, deadline, hide }: Job): unknown {
   const guard = begin(target);
+  guard.hide(hide);
   const reader = new Reader(file!, guard, control, deadline, (progress) => {
     port.postMessage({ progress });
   });

@@ -5,6 +5,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { resolve } from "node:path";
 import process from "node:process";
+import { LIBRARY_VARIABLE, permissionFlags } from "../../lib/cli/permissions.ts";
 
 export const ROOT = resolve(import.meta.dirname!, "../..");
 
@@ -19,27 +20,26 @@ export interface Launch {
   /** The paths granted with --allow-read. */
   read: string[];
   write?: string[];
-  /** Further Deno permission flags. */
-  allow?: string[];
+  env?: string[];
+  net?: string[];
   args?: string[];
   entry?: string;
 }
 
-function grant(flag: string, paths: string[] = []): string[] {
-  return paths.length > 0 ? [`${flag}=${paths.map((path) => path.replaceAll(",", ",,"))}`] : [];
-}
-
 /** The launch line of the README, plus whatever else is asked for by name. */
-export function serverCommand({ read, write, allow = [], args = [], entry }: Launch): string[] {
+export function serverCommand(
+  { read, write = [], env = [], net = [], args = [], entry }: Launch,
+): string[] {
   if (IS_BINARY && !entry) return [SERVER, ...args];
   return [
     Deno.execPath(),
     "run",
-    "--allow-ffi",
-    ...grant("--allow-read", read),
-    ...grant("--allow-write", write),
-    ...Deno.env.has("DENO_SQLITE_PATH") ? ["--allow-env=DENO_SQLITE_PATH"] : [],
-    ...allow,
+    ...permissionFlags({
+      read,
+      write,
+      net,
+      env: Deno.env.has(LIBRARY_VARIABLE) ? [...env, LIBRARY_VARIABLE] : env,
+    }),
     entry ?? SERVER,
     ...args,
   ];

@@ -49,7 +49,7 @@ export function serve(sql = SAMPLE_SQL, { args = [], audit, output, ...options }
 }
 
 /** A server that may read one new, empty folder, and knows no database. */
-export function serveFolder({ allow, args, ...options } = {}) {
+export function serveFolder({ readsEnv, args, ...options } = {}) {
   const folder = new Folder();
   const extras = {
     async open(db_url) {
@@ -60,7 +60,7 @@ export function serveFolder({ allow, args, ...options } = {}) {
   const env = { HOME: folder.path, USERPROFILE: folder.path, DENO_DIR: denoDir() };
   return start(
     folder,
-    { read: [folder.path], allow, args },
+    { read: [folder.path], env: readsEnv, args },
     { cwd: folder.path, env, ...options },
     extras,
   );

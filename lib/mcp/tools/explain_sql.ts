@@ -54,7 +54,9 @@ export const explainSql = defineTool({
       });
       return { body };
     } catch (raw) {
-      if (!hasCode(raw, "sql_error", "not_read_only", "invalid_argument")) throw raw;
+      if (!hasCode(raw, "sql_error", "not_read_only", "invalid_argument", "permission_denied")) {
+        throw raw;
+      }
       const { failure } = await withHint(database, query, raw);
       return {
         body: fitFailure({ ok: false, readonly_ok: false }, failure, call.budget),

@@ -58,7 +58,9 @@ export const renderChart = defineTool({
       body,
       rows: rowCount,
       png: takesImage ? png : undefined,
-      meta: client.showsViews ? { "sqlite-mcp-server/chart": drawingOf(chart) } : undefined,
+      meta: client.introduction.showsViews
+        ? { "sqlite-mcp-server/chart": drawingOf(chart) }
+        : undefined,
     };
   },
 });

@@ -26,9 +26,8 @@ const FUNCTIONS: Record<string, (name: string) => Definition> = {
 };
 
 function defineMissing(): [Uint8Array<ArrayBuffer>, Definition][] {
-  const connection = new Connection(":memory:", READ_WRITE);
+  using connection = new Connection(":memory:", READ_WRITE);
   const builtIn = new Set(connection.all("SELECT name FROM pragma_function_list").flat());
-  connection.close();
   return Object.entries(FUNCTIONS)
     .filter(([name]) => !builtIn.has(name))
     .map(([name, define]) => [cString(name), define(name)]);

@@ -1,0 +1,83 @@
+// What must hold before serving. `doctor` makes the same checks.
+import { Database } from "../databases/database.ts";
+import { admit } from "../databases/gate.ts";
+import { grantedEnv } from "../environment.ts";
+import { messageOf } from "../errors.ts";
+import { Deadline } from "../pool/deadline.ts";
+import type { Pool } from "../pool/pool.ts";
+import type { Options } from "./options.ts";
+import { TOKEN_VARIABLE } from "./permissions.ts";
+
+const SHORTEST_TOKEN = 16;
+
+export async function withDatabase<T>(
+  path: string,
+  pool: Pool,
+  ms: number,
+  work: (database: Database) => Promise<T>,
+): Promise<T> {
+  using deadline = new Deadline(ms);
+  return await work(new Database(admit(path), deadline, pool, pool));
+}
+
+/** A misspelt rule would leave the data open while its owner believes it hidden. */
+export async function checkHideRules(options: Options, paths: string[], pool: Pool): Promise<void> {
+  if (options.hide.length === 0 || paths.length === 0) return;
+  let unmatched = options.hide;
+  const unread: string[] = [];
+  for (const path of paths) {
+    try {
+      const { hidden } = await withDatabase(
+        path,
+        pool,
+        Math.max(options.timeoutMs, 5_000),
+        (database) => database.run("describeFile", null),
+      );
+      unmatched = unmatched.filter((rule) => hidden!.unmatched.includes(rule));
+    } catch (error) {
+      unread.push(` ${messageOf(error)}`);
+    }
+  }
+  if (unmatched.length === 0) return;
+  throw new Error(
+    `--hide ${unmatched.join(", ")} matches no table or column in the databases named.${
+      unread.join("")
+    }`,
+  );
+}
+
+/** `--audit-log app.db`, with the log's name forgotten, would append to the database. */
+export function checkAuditTarget({ auditLog, paths }: Options): void {
+  if (auditLog === undefined) return;
+  const isDatabase = /\.(db|sqlite)3?$/i.test(auditLog) ||
+    paths.includes(auditLog.replace(/-(wal|shm|journal)$/, "")) ||
+    startsLikeDatabase(auditLog);
+  if (isDatabase) {
+    throw new Error(`--audit-log "${auditLog}" names a database. Give the log a file of its own.`);
+  }
+}
+
+/** Only before SQLite has any file open: closing one here would drop its locks. */
+function startsLikeDatabase(path: string): boolean {
+  try {
+    using file = Deno.openSync(admit(path).path);
+    const start = new Uint8Array(15);
+    file.readSync(start);
+    return new TextDecoder().decode(start) === "SQLite format 3";
+  } catch {
+    return false;
+  }
+}
+
+/** Tokens from the file or the environment; none if neither is given. */
+export function readTokens({ tokenFile }: Options): string[] {
+  const text = tokenFile ? Deno.readTextFileSync(tokenFile) : grantedEnv(TOKEN_VARIABLE) ?? "";
+  const tokens = text.split("\n").map((line) => line.trim()).filter((line) =>
+    line && !line.startsWith("#")
+  );
+  if (tokenFile && tokens.length === 0) throw new Error(`"${tokenFile}" holds no token.`);
+  if (tokens.some((token) => token.length < SHORTEST_TOKEN || /[^!-~]/.test(token))) {
+    throw new Error(`A token needs at least ${SHORTEST_TOKEN} ASCII characters, and no spaces.`);
+  }
+  return [...new Set(tokens)];
+}

@@ -1,0 +1,84 @@
+import { Buffer } from "node:buffer";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { nameDatabases } from "../databases/connections.ts";
+import { locate } from "../databases/gate.ts";
+import { grantedEnv } from "../environment.ts";
+import { hasCode, messageOf } from "../errors.ts";
+import { type Options, UsageError } from "./options.ts";
+import { denoArguments, LIBRARY_VARIABLE, STATE_VARIABLES, stateFolder } from "./permissions.ts";
+
+const SERVER_NAME = "sqlite";
+
+const PLACES: Record<NonNullable<Options["client"]>, string> = {
+  cursor: ".cursor/mcp.json in your project, or ~/.cursor/mcp.json",
+  cline: "cline_mcp_settings.json",
+  "claude-code": ".mcp.json in your project",
+  "claude-desktop": "claude_desktop_config.json",
+  vscode: ".vscode/mcp.json in your project",
+};
+
+/** Prints JSON to stdout, so that it can be redirected, and what to do with it to stderr. */
+export function printConfig(options: Options): void {
+  if (options.port !== undefined) throw new UsageError("config sets up stdio; leave out --http.");
+  nameDatabases(options.paths);
+  const auditLog = options.auditLog ?? defaultAuditLog();
+  const flags = options.auditLog ? options.flags : ["--audit-log", auditLog, ...options.flags];
+  const library = grantedEnv(LIBRARY_VARIABLE);
+  const server = {
+    ...options.client === "vscode" && { type: "stdio" },
+    command: Deno.execPath(),
+    args: Deno.build.standalone
+      ? [...flags, ...options.paths]
+      : denoArguments(fileURLToPath(Deno.mainModule), {
+        ...options,
+        command: "serve",
+        auditLog,
+        flags,
+      }),
+    ...library && { env: { [LIBRARY_VARIABLE]: library } },
+  };
+  const key = options.client === "vscode" ? "servers" : "mcpServers";
+  console.log(JSON.stringify({ [key]: { [SERVER_NAME]: server } }, null, 2));
+
+  console.error(`\nPut this in ${PLACES[options.client!]}.`);
+  if (options.client === "cursor") {
+    const config = encodeURIComponent(Buffer.from(JSON.stringify(server)).toString("base64"));
+    console.error(
+      `Or open cursor://anysphere.cursor-deeplink/mcp/install?name=${SERVER_NAME}&config=${config}`,
+    );
+  }
+  if (Deno.mainModule.includes("/_npx/")) {
+    console.error(
+      "These paths lie in npx's cache, which may be cleared. Install the package to keep them.",
+    );
+  }
+  for (const path of options.paths.filter(isKnownMissing)) {
+    console.error(`Note: "${path}" does not exist yet.`);
+  }
+}
+
+/** Its folder is made here, as the server may write only the file. */
+function defaultAuditLog(): string {
+  const folder = stateFolder();
+  if (!folder) {
+    throw new Error(
+      `Cannot find your state folder. Add --allow-env=${STATE_VARIABLES}, or give --audit-log FILE.`,
+    );
+  }
+  try {
+    Deno.mkdirSync(folder, { recursive: true });
+  } catch (error) {
+    throw new Error(`Cannot make "${folder}" for the audit log: ${messageOf(error)}`);
+  }
+  return join(folder, "server_audit.log");
+}
+
+function isKnownMissing(path: string): boolean {
+  try {
+    locate(path);
+    return false;
+  } catch (error) {
+    return hasCode(error, "not_found");
+  }
+}

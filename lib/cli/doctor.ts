@@ -1,0 +1,97 @@
+import { dirname } from "node:path";
+import { openAuditFile } from "../audit.ts";
+import { catalogOf } from "../catalog/catalog.ts";
+import { nameDatabases } from "../databases/connections.ts";
+import { failureOf, ToolError } from "../errors.ts";
+import { Pool } from "../pool/pool.ts";
+import { createOutputFile } from "../report/output_folder.ts";
+import { checkLibrary, libraryPath } from "../sqlite/library.ts";
+import { checkAuditTarget, checkHideRules, readTokens, withDatabase } from "./checks.ts";
+import type { Options } from "./options.ts";
+import { grantsFor, permissionFlags } from "./permissions.ts";
+
+/** Prints one line for each check, with the remedy for each that fails. True if all pass. */
+export async function doctor(options: Options): Promise<boolean> {
+  let isHealthy = true;
+  const check = async (subject: string, test: () => string | Promise<string>): Promise<boolean> => {
+    try {
+      console.log(`ok    ${subject}: ${await test()}`);
+      return true;
+    } catch (error) {
+      const { reason, hint } = failureOf(error);
+      console.log(
+        `FAIL  ${subject}: ${
+          [reason, hint].filter(Boolean).join("\n").replaceAll("\n", "\n      ")
+        }`,
+      );
+      return isHealthy = false;
+    }
+  };
+
+  const hasLibrary = await check(
+    "library",
+    () => `SQLite ${checkLibrary()} from ${libraryPath()}, Deno ${Deno.version.deno}`,
+  );
+  await check("grants", () => checkGrants(options));
+  await check("audit log", () => checkAuditLog(options));
+  if (options.outputDir) await check("output folder", () => checkOutputFolder(options.outputDir!));
+  if (options.port !== undefined) {
+    await check("tokens", () => `${readTokens(options).length} given`);
+  }
+  if (!hasLibrary) return false;
+
+  const pool = new Pool({ hide: options.hide });
+  const databases = nameDatabases(options.paths);
+  for (const [id, path] of databases) {
+    await check(
+      `database ${id}`,
+      () =>
+        withDatabase(path, pool, options.timeoutMs, async (database) => {
+          const catalog = await catalogOf(database);
+          const tables = await catalog.describe(database, catalog.select(undefined, true));
+          const problems = tables.flatMap(({ name, problem }) =>
+            problem ? `\n      ${name}: ${problem}` : []
+          );
+          return `${tables.length} tables and views in ${path}${problems.slice(0, 10).join("")}`;
+        }),
+    );
+  }
+  if (options.hide.length > 0 && databases.size > 0) {
+    await check(
+      "hide",
+      () => checkHideRules(options, [...databases.values()], pool).then(() => "every rule matches"),
+    );
+  }
+  return isHealthy;
+}
+
+function checkGrants(options: Options): string {
+  const needed = grantsFor(options);
+  const lacking = (name: "read" | "write"): string[] =>
+    needed[name].filter((path) => Deno.permissions.querySync({ name, path }).state !== "granted");
+  const net = needed.net.filter((host) =>
+    Deno.permissions.querySync({ name: "net", host }).state !== "granted"
+  );
+  const [, ...missing] = permissionFlags({ read: lacking("read"), write: lacking("write"), net });
+  if (missing.length > 0) throw new Error(`Add ${missing.join(" ")} before the program's name.`);
+  return permissionFlags(needed).join(" ");
+}
+
+function checkAuditLog(options: Options): string {
+  const { auditLog } = options;
+  if (auditLog === undefined) return "stderr; --audit-log FILE keeps it";
+  checkAuditTarget(options);
+  try {
+    openAuditFile(auditLog).close();
+  } catch (error) {
+    throw new ToolError("audit_failed", failureOf(error).reason, {
+      hint: `Create the folder "${dirname(auditLog)}", and let this user and Deno write the file.`,
+    });
+  }
+  return auditLog;
+}
+
+async function checkOutputFolder(folder: string): Promise<string> {
+  await createOutputFile(folder, `${crypto.randomUUID()}.tmp`, [".tmp"]).remove();
+  return folder;
+}

@@ -1,0 +1,23 @@
+import { PRODUCT } from "../product.ts";
+import { CLIENTS, OPTIONS } from "./options.ts";
+
+export function helpText(): string {
+  const options = Object.entries(OPTIONS).map(([name, option]) => {
+    const spelled = `${"short" in option ? `-${option.short}, ` : ""}--${name}${
+      "value" in option ? ` ${option.value}` : ""
+    }`;
+    return `  ${spelled.padEnd(24)}${option.help}`;
+  });
+  return `Read-only access to SQLite databases for AI agents, over MCP.
+
+Usage:
+  ${PRODUCT.name} [options] [DATABASE…]                serve; a folder lets the agent open any file in it
+  ${PRODUCT.name} config CLIENT [options] DATABASE…    print a client's configuration
+  ${PRODUCT.name} doctor [options] [DATABASE…]         check the set-up
+  ${PRODUCT.name} audit [--json] FILE                  summarise an audit log
+
+CLIENT is one of ${CLIENTS.join(", ")}.
+
+Options:
+${options.join("\n")}`;
+}

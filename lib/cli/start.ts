@@ -1,0 +1,52 @@
+import { nameDatabases } from "../databases/connections.ts";
+import { admit } from "../databases/gate.ts";
+import { failureOf } from "../errors.ts";
+import { Pool } from "../pool/pool.ts";
+import { PRODUCT } from "../product.ts";
+import { checkLibrary } from "../sqlite/library.ts";
+import { checkAuditTarget, checkHideRules, readTokens } from "./checks.ts";
+import type { Options } from "./options.ts";
+import { TOKEN_VARIABLE } from "./permissions.ts";
+
+/** Checks the options and serves until the client goes. */
+export async function startServer(options: Options): Promise<void> {
+  checkLibrary();
+  checkAuditTarget(options);
+  const { port, host, allowedHosts } = options;
+  // The first worker starts while the protocol's modules load.
+  const pool = new Pool({ hide: options.hide, isShared: port !== undefined });
+  const databases = nameDatabases(options.paths);
+  await checkHideRules(options, [...databases.values()], pool);
+  databases.forEach(warnIfUnreadable);
+
+  const http = port === undefined
+    ? undefined
+    : { port, host, allowedHosts, tokens: tokensOf(options) };
+  if (!http && Deno.stdin.isTerminal()) {
+    console.error(
+      `${PRODUCT.name} is waiting for an MCP client to speak JSON-RPC on stdin. Clients start it ` +
+        'themselves: "config cursor DATABASE" prints the set-up. Press Ctrl-C to quit.',
+    );
+  }
+  const { serve } = await import("../mcp/serve.ts");
+  await serve({ ...options, databases, http }, pool);
+}
+
+/** The server starts all the same: the file may appear, and an agent can pass the reason on. */
+function warnIfUnreadable(path: string): void {
+  try {
+    admit(path);
+  } catch (error) {
+    console.error(`${PRODUCT.name}: ${failureOf(error).reason}`);
+  }
+}
+
+function tokensOf(options: Options): string[] {
+  const tokens = readTokens(options);
+  if (tokens.length > 0) return tokens;
+  const token = crypto.getRandomValues(new Uint8Array(24)).toHex();
+  console.error(
+    `Neither --token-file nor a readable ${TOKEN_VARIABLE} is set. The token for this run is ${token}`,
+  );
+  return [token];
+}

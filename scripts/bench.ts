@@ -1,0 +1,25 @@
+// deno task bench [PART…]: every figure in docs/performance.md, as Markdown.
+import { cpus } from "node:os";
+import { checkLibrary } from "../lib/sqlite/library.ts";
+import { DATA, exists } from "./support/folders.ts";
+
+const PARTS: Record<string, () => Promise<void>> = {
+  light: async () => (await import("./bench/peers.ts")).benchLight(),
+  heavy: async () => (await import("./bench/peers.ts")).benchHeavy(),
+};
+
+const unknown = Deno.args.filter((name) => !Object.hasOwn(PARTS, name));
+if (unknown.length > 0 || !exists(DATA)) {
+  console.error(
+    unknown.length > 0
+      ? `There is no part "${unknown[0]}". The parts are ${Object.keys(PARTS).join(", ")}.`
+      : `There is no public data at ${DATA}. Set SQLITE_MCP_DATA to its folder.`,
+  );
+  Deno.exit(2);
+}
+console.log(
+  `${cpus().length} cores of ${
+    cpus()[0].model
+  }, Deno ${Deno.version.deno}, SQLite ${checkLibrary()}`,
+);
+for (const name of Deno.args.length > 0 ? Deno.args : Object.keys(PARTS)) await PARTS[name]();

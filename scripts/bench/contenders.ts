@@ -1,0 +1,110 @@
+import { join } from "node:path";
+import type { Json } from "../support/session.ts";
+import { Wire } from "./wire.ts";
+import { once, ourCommand, shell, WORKSPACE } from "./workspace.ts";
+
+export interface Contender {
+  name: string;
+  start(path: string): Promise<Wire>;
+  query(wire: Wire, sql: string): Promise<Json>;
+  /** The rows in a result, as arrays. */
+  rowsOf(result: Json): Json[][];
+}
+
+function install(
+  name: string,
+  spec: string,
+  flags: string[] = [],
+  then?: (modules: string) => void,
+): string {
+  const folder = once(name, (path) => {
+    Deno.mkdirSync(path);
+    Deno.writeTextFileSync(join(path, "package.json"), "{}");
+    shell(path, "npm", "install", "--ignore-scripts", ...flags, spec);
+    then?.(join(path, "node_modules"));
+  });
+  return join(folder, "node_modules");
+}
+
+/** DBHub needs Node 24. */
+function node24(): string {
+  if (parseInt(shell(WORKSPACE, "node", "-p", "process.versions.node")) >= 24) return "node";
+  const prefix = once(
+    "node24",
+    (path) =>
+      shell(
+        WORKSPACE,
+        "micromamba",
+        "create",
+        "-y",
+        "-q",
+        "-p",
+        path,
+        "-c",
+        "conda-forge",
+        "nodejs=24",
+      ),
+  );
+  return join(prefix, "bin/node");
+}
+
+const parsed = (result: Json): Json => JSON.parse(result.content[0].text);
+
+export const OURS: Contender = {
+  name: "this server",
+  // Raised only so that it returns all the rows that the others do.
+  start: (path) =>
+    Wire.start(ourCommand([path], ["--max-chars", "200000000", "--timeout-ms", "600000"])),
+  query: (wire, sql) => wire.result("execute_sql", { sql, page_size: 1_000_000 }),
+  rowsOf: (result) => parsed(result).rows,
+};
+
+export function installPeers(): Contender[] {
+  const node = node24();
+  const dbhub = install("dbhub", "@bytebase/dbhub@2.1.0", ["--omit=optional"]);
+  const toolbox = install("toolbox", "@toolbox-sdk/server@1.12.0");
+  const mcpSqlite = install(
+    "mcp-sqlite",
+    "mcp-sqlite@1.0.9",
+    [],
+    (modules) => shell(join(modules, "sqlite3"), "npx", "-y", "node-gyp", "rebuild"),
+  );
+  const platform = `${Deno.build.os}-${Deno.build.arch === "x86_64" ? "x64" : "arm64"}`;
+  return [{
+    name: "DBHub",
+    start: (path) =>
+      Wire.start([
+        node,
+        join(dbhub, "@bytebase/dbhub/dist/index.js"),
+        "--transport",
+        "stdio",
+        "--dsn",
+        `sqlite://${path}`,
+      ]),
+    query: (wire, sql) => wire.result("execute_sql", { sql }),
+    rowsOf: (result) =>
+      (parsed(result).data.rows ?? parsed(result).data.statements[0].rows).map(Object.values),
+  }, {
+    name: "Toolbox",
+    start: (path) =>
+      Wire.start(
+        [
+          join(toolbox, `@toolbox-sdk/server-${platform}/bin/toolbox`),
+          "--prebuilt",
+          "sqlite",
+          "--stdio",
+          "--disable-version-check",
+          "--disable-reload",
+        ],
+        { SQLITE_DATABASE: path },
+      ),
+    query: (wire, sql) => wire.result("execute_sql", { sql }),
+    rowsOf: (result) =>
+      result.content.flatMap(({ text }: Json) => JSON.parse(text)).map(Object.values),
+  }, {
+    name: "mcp-sqlite",
+    start: (path) => Wire.start(["node", join(mcpSqlite, "mcp-sqlite/mcp-sqlite-server.js"), path]),
+    query: (wire, sql) => wire.result("query", { sql }),
+    rowsOf: (result) => parsed(result).map(Object.values),
+  }];
+}

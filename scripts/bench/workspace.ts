@@ -1,0 +1,72 @@
+// What the benchmark installs and builds. It all lies outside the project, and is kept between runs.
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import BIG_SQL from "./big.sql" with { type: "text" };
+import { bundle } from "../support/bundle.ts";
+import { createDatabase, DATA, exists } from "../support/folders.ts";
+import { serverCommand } from "../support/session.ts";
+
+export const WORKSPACE = join(Deno.realPathSync(tmpdir()), "sqlite-mcp-bench");
+export const OUTPUT = join(WORKSPACE, "output");
+Deno.mkdirSync(OUTPUT, { recursive: true });
+
+export const BUNDLE = await bundle(join(WORKSPACE, "dist"));
+
+export function shell(cwd: string, command: string, ...args: string[]): string {
+  const { success, stdout, stderr } = new Deno.Command(command, { args, cwd }).outputSync();
+  if (!success) {
+    throw new Error(`${command} ${args.join(" ")}: ${new TextDecoder().decode(stderr)}`);
+  }
+  return new TextDecoder().decode(stdout);
+}
+
+/** The path of something that `make` creates there, unless an earlier run has. */
+export function once(name: string, make: (path: string) => void): string {
+  const path = join(WORKSPACE, name);
+  if (exists(path)) return path;
+  console.error(`Making ${path}`);
+  try {
+    make(path);
+  } catch (error) {
+    if (exists(path)) Deno.removeSync(path, { recursive: true });
+    throw error;
+  }
+  return path;
+}
+
+export function built(name: string, sql: string): string {
+  return once(name, (path) => createDatabase(path, sql));
+}
+
+/** A fresh, writable copy: some peers can write. */
+export function copyOf(source: string, owner: string): string {
+  const path = join(WORKSPACE, `${owner}-${basename(source)}`);
+  Deno.copyFileSync(source, path);
+  Deno.chmodSync(path, 0o644);
+  return path;
+}
+
+export const publicCopy = (name: string): string => copyOf(join(DATA, name), "copy");
+
+/** 200,000 customers and 2 million orders, times `scale`. */
+export function bigDatabase(scale = 1): string {
+  return built(
+    `big${scale}.db`,
+    BIG_SQL.replace(/\b2000000?\b/g, (count) => `${Number(count) * scale}`),
+  );
+}
+
+/** Our server as users run it, with the audit file on. */
+export function ourCommand(paths: string[], args: string[] = [], entry: string = BUNDLE): string[] {
+  const log = join(WORKSPACE, "audit.log");
+  Deno.writeTextFileSync(log, "");
+  const isHttp = args.includes("--http");
+  return serverCommand({
+    read: paths,
+    write: [log, OUTPUT],
+    net: isHttp ? ["127.0.0.1"] : [],
+    env: isHttp ? ["SQLITE_MCP_TOKEN"] : [],
+    entry,
+    args: ["--audit-log", log, ...args, ...paths],
+  });
+}

@@ -1,0 +1,54 @@
+// deno task compile [--target TRIPLE] [--output FILE] [options] PATH…
+// A standalone binary that may read those paths, and do what those server options need.
+import { join, resolve } from "node:path";
+import { exitWith } from "../lib/cli/exit.ts";
+import { parseOptions, UsageError } from "../lib/cli/options.ts";
+import {
+  grantsFor,
+  LIBRARY_VARIABLE,
+  permissionFlags,
+  STATE_VARIABLES,
+  stateFolder,
+} from "../lib/cli/permissions.ts";
+import { PRODUCT } from "../lib/product.ts";
+import { bundle, deno } from "./support/bundle.ts";
+import { ROOT } from "./support/session.ts";
+
+Deno.chdir(Deno.env.get("INIT_CWD") ?? ".");
+const args = Deno.args.flatMap((arg) =>
+  /^--(target|output)=/.test(arg) ? arg.split(/=(.*)/s, 2) : arg
+);
+
+function takeOption(name: string): string | undefined {
+  const at = args.indexOf(name);
+  return at < 0 ? undefined : args.splice(at, 2)[1];
+}
+
+try {
+  const target = takeOption("--target");
+  const output = resolve(takeOption("--output") ?? join(ROOT, "dist", PRODUCT.name));
+  const options = parseOptions(args);
+  if (options.paths.length === 0) {
+    throw new UsageError("Name the databases or folders that the binary may read.");
+  }
+  const grants = grantsFor(options);
+  grants.env = [...new Set([...grants.env, LIBRARY_VARIABLE, ...STATE_VARIABLES])];
+  // So that the audit file which `config` prints can be written.
+  const state = target === undefined && stateFolder();
+  if (state) grants.write.push(state);
+
+  const flags = [...permissionFlags(grants), ...target ? ["--target", target] : []];
+  await deno(
+    "compile",
+    "--no-config",
+    "--no-check",
+    "--no-prompt",
+    ...flags,
+    "--output",
+    output,
+    await bundle(),
+  );
+  console.log(`Compiled ${output} with ${flags.join(" ")}`);
+} catch (error) {
+  exitWith(error);
+}
