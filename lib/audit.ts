@@ -1,7 +1,9 @@
 import { configureSync, getLogger, type LogRecord } from "@logtape/logtape";
 import { abbreviate } from "./budget.ts";
+import { delay } from "./delay.ts";
 import { type ErrorCode, messageOf, ToolError } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
+import { OutputStream } from "./standard_streams.ts";
 
 /** One line of the audit trail. Logs are kept for years: add fields, and never change these. */
 export interface AuditRecord {
@@ -20,6 +22,8 @@ export interface AuditRecord {
 /** A reply waits this long for a stderr that nobody is reading. */
 const STDERR_WAIT_MS = 20;
 
+const encoder = new TextEncoder();
+
 /** Takes one line, and throws or rejects if it is lost. */
 type Destination = (line: string) => void | Promise<void>;
 
@@ -32,26 +36,19 @@ function appendTo(path: string): Destination {
   let mayEndMidLine = false;
   return (line) => {
     using file = openAuditFile(path);
-    const bytes = new TextEncoder().encode(mayEndMidLine ? `\n${line}` : line);
+    const bytes = encoder.encode(mayEndMidLine ? `\n${line}` : line);
     mayEndMidLine = file.writeSync(bytes) < bytes.length;
     if (mayEndMidLine) throw new Error("the disk is full");
   };
 }
 
 function writeToStderr(): Destination {
-  const writer = Deno.stderr.writable.getWriter();
-  let backlog = 0;
-  let isStalled = false;
-  return async (line) => {
-    if (backlog > LIMITS.auditBacklogBytes) throw new Error("nothing is reading stderr");
-    backlog += line.length;
-    const written = writer.write(new TextEncoder().encode(line)).finally(() => {
-      backlog -= line.length;
-      isStalled &&= backlog > 0;
-    });
-    const { promise: waited, resolve } = Promise.withResolvers<boolean>();
-    const timer = setTimeout(() => resolve(true), isStalled ? 0 : STDERR_WAIT_MS);
-    if (await Promise.race([written, waited]).finally(() => clearTimeout(timer))) isStalled = true;
+  const stderr = new OutputStream(Deno.stderr, 2);
+  return (line) => {
+    if (stderr.backlog > LIMITS.auditBacklogBytes) throw new Error("nothing is reading stderr");
+    const isStalled = stderr.backlog > 0;
+    const written = stderr.write(line);
+    return written && Promise.race([written, delay(isStalled ? 0 : STDERR_WAIT_MS)]);
   };
 }
 

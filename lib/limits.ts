@@ -17,6 +17,7 @@ export const LIMITS = {
   sqlChars: 1_000_000,
   messageBytes: 16 * MB,
   queuedCalls: 2_000,
+  quickLaneMs: 20,
   workers: 4,
   stuckWorkers: 4,
 

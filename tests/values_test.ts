@@ -21,6 +21,7 @@ const value = fc.oneof(
   text,
   integer,
   fc.double({ noNaN: true }),
+  fc.integer().map((cents) => cents / 100),
   fc.uint8Array({ maxLength: 100, size: "max" }),
   fc.constant(null),
 );

@@ -3,9 +3,8 @@ import { openAuditFile } from "../audit.ts";
 import { catalogOf } from "../catalog/catalog.ts";
 import { nameDatabases } from "../databases/connections.ts";
 import { failureOf, ToolError } from "../errors.ts";
-import { Pool } from "../pool/pool.ts";
 import { createOutputFile } from "../report/output_folder.ts";
-import { checkLibrary, libraryPath } from "../sqlite/library.ts";
+import { checkLibrary, libraryPath } from "../library.ts";
 import { checkAuditTarget, checkHideRules, readTokens, withDatabase } from "./checks.ts";
 import type { Options } from "./options.ts";
 import { grantsFor, permissionFlags } from "./permissions.ts";
@@ -40,6 +39,7 @@ export async function doctor(options: Options): Promise<boolean> {
   }
   if (!hasLibrary) return false;
 
+  const { Pool } = await import("../pool/pool.ts");
   const pool = new Pool({ hide: options.hide });
   const databases = nameDatabases(options.paths);
   for (const [id, path] of databases) {

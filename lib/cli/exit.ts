@@ -1,5 +1,4 @@
 // Runs under Node too, in the npm command.
-import process from "node:process";
 import { failureOf } from "../errors.ts";
 import { PRODUCT } from "../product.ts";
 import { UsageError } from "./options.ts";

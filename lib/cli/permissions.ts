@@ -1,6 +1,5 @@
 // Runs under Node too, in the npm command.
 import { join } from "node:path";
-import process from "node:process";
 import { grantedEnv } from "../environment.ts";
 import { PRODUCT } from "../product.ts";
 import type { Options } from "./options.ts";

@@ -1,9 +1,9 @@
 import { nameDatabases } from "../databases/connections.ts";
 import { admit } from "../databases/gate.ts";
 import { failureOf } from "../errors.ts";
-import { Pool } from "../pool/pool.ts";
+import { serve } from "../mcp/serve.ts";
 import { PRODUCT } from "../product.ts";
-import { checkLibrary } from "../sqlite/library.ts";
+import { checkLibrary } from "../library.ts";
 import { checkAuditTarget, checkHideRules, readTokens } from "./checks.ts";
 import type { Options } from "./options.ts";
 import { TOKEN_VARIABLE } from "./permissions.ts";
@@ -13,7 +13,8 @@ export async function startServer(options: Options): Promise<void> {
   checkLibrary();
   checkAuditTarget(options);
   const { port, host, allowedHosts } = options;
-  // The first worker starts while the protocol's modules load.
+  // Loading it binds the library, so it waits for the check that explains a missing one.
+  const { Pool } = await import("../pool/pool.ts");
   const pool = new Pool({ hide: options.hide, isShared: port !== undefined });
   const databases = nameDatabases(options.paths);
   await checkHideRules(options, [...databases.values()], pool);
@@ -28,7 +29,6 @@ export async function startServer(options: Options): Promise<void> {
         'themselves: "config cursor DATABASE" prints the set-up. Press Ctrl-C to quit.',
     );
   }
-  const { serve } = await import("../mcp/serve.ts");
   await serve({ ...options, databases, http }, pool);
 }
 

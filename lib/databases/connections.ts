@@ -72,6 +72,7 @@ export class Connections {
   }
 
   #onlyId(): string {
+    if (this.#opened.size === 0 && this.named.size === 1) return this.named.keys().next().value!;
     const known = this.known();
     if (known.length === 1) return known[0].id;
     if (known.length > 1) {

@@ -4,6 +4,7 @@ import type { Pool } from "../pool/pool.ts";
 import type { Target } from "../sqlite/database_file.ts";
 import type { RowQuery, Rows } from "../sqlite/fetch_rows.ts";
 import type { InputOf, Operation, OutputOf } from "../sqlite/operations.ts";
+import type { PageRequest, PageRun } from "../sqlite/read_pages.ts";
 
 const LONGEST_LOCK_PAUSE_MS = 16;
 
@@ -14,7 +15,14 @@ export class Database {
     readonly deadline: Deadline,
     readonly pool: Pool,
     readonly owner: object,
+    /** No other call is under way, so none is held up if this one uses the main thread. */
+    readonly isAlone = false,
   ) {}
+
+  readPages(request: PageRequest): PageRun | Promise<PageRun> {
+    return this.isAlone && this.pool.readAtOnce(this.target, request, this.deadline) ||
+      this.run("readPages", request);
+  }
 
   /** Runs an operation in a worker, waiting out locks here: SQLite's own wait cannot be stopped. */
   async run<O extends Operation>(

@@ -31,7 +31,7 @@ export class Pager {
     const isKept = earlier && ahead > 0 && ahead < earlier.pages.length;
     const run = isKept
       ? { ...earlier, pages: earlier.pages.slice(ahead) }
-      : await database.run("readPages", request);
+      : await database.readPages(request);
 
     let page = run.pages[0];
     if (page.hasMore) this.#keep(key, run, request.page);

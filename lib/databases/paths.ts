@@ -1,10 +1,8 @@
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
-import process from "node:process";
+import { join, resolve, sep } from "node:path";
 import { grantedEnv } from "../environment.ts";
 import { ToolError } from "../errors.ts";
 
-const isWindows = process.platform === "win32";
+const isWindows = sep === "\\";
 
 /**
  * The absolute paths that a typed location may mean, likeliest first. A URL's options are
@@ -66,5 +64,8 @@ export function absolutePath(location: string): string {
   const mayLook = (path: string): boolean =>
     typeof Deno === "undefined" ||
     Deno.permissions.querySync({ name: "read", path }).state === "granted";
-  return paths.length > 1 && paths.find((path) => mayLook(path) && existsSync(path)) || paths[0];
+  // Asked for only when needed: node:fs is slow to load under Deno.
+  return paths.length > 1 &&
+      paths.find((path) => mayLook(path) && process.getBuiltinModule("node:fs").existsSync(path)) ||
+    paths[0];
 }

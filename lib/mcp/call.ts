@@ -11,6 +11,7 @@ import type { Services } from "./services.ts";
 export class Call {
   readonly budget: Budget;
   databasePath?: string;
+  isAlone = false;
   readonly #files: NewFile[] = [];
   #progress = 0;
   readonly #startedAt = performance.now();
@@ -54,7 +55,13 @@ export class Call {
 
   open(target: Target): Database {
     this.databasePath = target.realPath;
-    return new Database(target, this.deadline, this.services.pool, this.client.account);
+    return new Database(
+      target,
+      this.deadline,
+      this.services.pool,
+      this.client.account,
+      this.isAlone,
+    );
   }
 }
 

@@ -28,6 +28,10 @@ export class Dispatcher {
 
   constructor(readonly services: Services, readonly tools: Tool[]) {}
 
+  get isIdle(): boolean {
+    return this.#unanswered.size === 0;
+  }
+
   dispatch(client: Client, request: ToolRequest): Promise<CallToolResult> {
     const answer = this.#answer(client, request).finally(() => this.#unanswered.delete(answer));
     this.#unanswered.add(answer);
@@ -117,6 +121,7 @@ export class Dispatcher {
       call.deadline.abort(new ToolError("cancelled", "The client cancelled the call."));
     if (signal.aborted) cancel();
     else signal.addEventListener("abort", cancel);
+    call.isAlone = this.isIdle && !signal.aborted;
     this.#running.add(call);
     try {
       return await tool.run(args, call);

@@ -1,12 +1,12 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { AuditLog } from "../audit.ts";
 import { AuditSummary } from "../audit_summary.ts";
 import { Pager } from "../databases/pager.ts";
+import { delay } from "../delay.ts";
 import { LIMITS } from "../limits.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Client } from "./client.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { createServer } from "./server.ts";
+import { Server } from "./server.ts";
 import type { Settings } from "./services.ts";
 import { StdioTransport } from "./stdio.ts";
 import { toolsFor } from "./tool_list.ts";
@@ -36,8 +36,8 @@ export async function serve(settings: Settings, pool: Pool): Promise<void> {
 }
 
 async function serveStdio(dispatcher: Dispatcher): Promise<void> {
-  const transport = new StdioTransport();
-  await createServer(dispatcher, new Client(dispatcher.services.settings)).connect(transport);
+  const transport = new StdioTransport(() => dispatcher.isIdle);
+  await new Server(dispatcher, new Client(dispatcher.services.settings)).connect(transport);
   const canReply = await Promise.race([transport.ended, signalled().then(() => false)]);
   // The SDK hands a message to its handler, and a reply to the transport, a few ticks later.
   await delay(0);

@@ -6,17 +6,16 @@ import {
   type JSONRPCMessage,
   JSONRPCMessageSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { Buffer } from "node:buffer";
-import process from "node:process";
 import { LIMITS } from "../limits.ts";
+import { OutputStream } from "../standard_streams.ts";
+import { readLines } from "./stdin_lines.ts";
 
-const NEWLINE = 0x0a;
-/** How much of each end of an oversized line is searched for its id. */
-const ID_WINDOW_BYTES = 200;
+/** A call that needs no worker is answered within this many promise callbacks. */
+const QUICK_CALL_TICKS = 40;
 
 /**
  * Newline-delimited JSON-RPC. Unlike the SDK's own transport it answers a malformed or oversized
- * line and goes on, and it reports a closed pipe instead of throwing.
+ * line and goes on, reports a closed pipe instead of throwing, and never blocks on a full one.
  */
 export class StdioTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
@@ -24,68 +23,56 @@ export class StdioTransport implements Transport {
   /** Settles when the client has gone: true if it can still read replies. */
   readonly ended: Promise<boolean>;
   readonly #end: (canReply: boolean) => void;
-  #pieces: Buffer[] = [];
-  #length = 0;
-  #lastWrite: Promise<void> = Promise.resolve();
+  readonly #stdout = new OutputStream(Deno.stdout, 1);
+  #hasSent = false;
 
-  constructor() {
+  constructor(readonly isIdle: () => boolean) {
     ({ promise: this.ended, resolve: this.#end } = Promise.withResolvers<boolean>());
   }
 
   start(): Promise<void> {
-    process.stdout.on("error", () => this.#end(false));
-    process.stdin.on("error", () => this.#end(true));
-    process.stdin.on("data", (chunk: Buffer) => this.#receive(chunk));
-    process.stdin.on("end", () => {
-      this.#endLine();
-      this.#end(true);
-    });
+    readLines({
+      line: (text) => this.#receive(text.trim()),
+      oversizedLine: (start, end) =>
+        this.#refuse(
+          idAt(start, end),
+          ErrorCode.InvalidRequest,
+          `The message is over the limit of ${LIMITS.messageBytes} bytes.`,
+        ),
+      hasAnswered: async () => {
+        for (let tick = 0; tick < QUICK_CALL_TICKS && !this.#hasSent; tick++) await undefined;
+        return this.#hasSent && this.#stdout.backlog === 0 && this.isIdle();
+      },
+    }).catch(() => {}).finally(() => this.#end(true));
     return Promise.resolve();
   }
 
-  send(message: object): Promise<void> {
-    const line = `${JSON.stringify(message)}\n`;
-    return this.#lastWrite = new Promise((resolve) => process.stdout.write(line, () => resolve()));
+  async send(message: object): Promise<void> {
+    this.#hasSent = true;
+    try {
+      await this.#stdout.write(`${JSON.stringify(message)}\n`);
+    } catch {
+      this.#end(false);
+    }
   }
 
   /** Settles once everything sent has been written. */
   close(): Promise<void> {
-    return this.#lastWrite;
+    return this.#stdout.drained();
   }
 
-  #receive(chunk: Buffer): void {
-    for (let start = 0; start < chunk.length;) {
-      const end = chunk.indexOf(NEWLINE, start);
-      const piece = chunk.subarray(start, end < 0 ? chunk.length : end);
-      this.#length += piece.length;
-      this.#pieces.push(piece);
-      if (this.#length > LIMITS.messageBytes) {
-        this.#pieces = [this.#pieces[0], ...this.#pieces.slice(1).slice(-2)];
-      }
-      if (end < 0) return;
-      this.#endLine();
-      start = end + 1;
-    }
-  }
-
-  #endLine(): void {
-    const line = (this.#pieces.length === 1 ? this.#pieces[0] : Buffer.concat(this.#pieces))
-      .toString();
-    const isOversized = this.#length > LIMITS.messageBytes;
-    [this.#pieces, this.#length] = [[], 0];
-    if (isOversized) {
-      const reason = `The message is over the limit of ${LIMITS.messageBytes} bytes.`;
-      return this.#refuse(idAtEitherEnd(line), ErrorCode.InvalidRequest, reason);
-    }
-    const text = line.trim();
-    if (text === "") return;
-    let message: Record<string, unknown> | null;
+  #receive(line: string): void {
+    this.#hasSent = false;
+    if (line === "") return;
+    let message: { id?: unknown } | null;
     try {
-      message = JSON.parse(text);
+      message = JSON.parse(line);
     } catch {
       return this.#refuse(null, ErrorCode.ParseError, "The line is not valid JSON.");
     }
-    if (isMessage(message)) return this.onmessage?.(message as JSONRPCMessage);
+    if (JSONRPCMessageSchema.safeParse(message).success) {
+      return this.onmessage?.(message as JSONRPCMessage);
+    }
     this.#refuse(
       message?.id,
       ErrorCode.InvalidRequest,
@@ -98,13 +85,10 @@ export class StdioTransport implements Transport {
   }
 }
 
-function isMessage(value: unknown): boolean {
-  return JSONRPCMessageSchema.safeParse(value).success;
-}
-
-function idAtEitherEnd(line: string): unknown {
-  const id = /"id"\s*:\s*(\d+|"[\w-]*")/;
-  const match = id.exec(line.slice(0, ID_WINDOW_BYTES).split('"params"')[0]) ??
-    new RegExp(`${id.source}[^{}]*}\\s*$`).exec(line.slice(-ID_WINDOW_BYTES));
-  return match && JSON.parse(match[1].replace(/^0+(?=\d)/, ""));
+/** Clients put the id before the parameters or after them. */
+function idAt(start: string, end: string): unknown {
+  const id = /"id"\s*:\s*(0|[1-9]\d*|"[\w-]*")/;
+  const match = id.exec(start.split('"params"')[0]) ??
+    new RegExp(`${id.source}[^{}]*}\\s*$`).exec(end);
+  return match && JSON.parse(match[1]);
 }

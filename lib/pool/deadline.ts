@@ -1,3 +1,4 @@
+import { delay } from "../delay.ts";
 import { ToolError } from "../errors.ts";
 
 /** The time that one call has, and the way to end it early. Lighter than an AbortSignal. */
@@ -42,7 +43,7 @@ export class Deadline {
 
   /** Lets other calls run for `ms`, then throws if this one must stop. */
   async pause(ms = 0): Promise<void> {
-    await new Promise((resolve) => setTimeout(resolve, ms));
+    await delay(ms);
     this.throwIfAborted();
   }
 

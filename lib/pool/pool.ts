@@ -1,5 +1,8 @@
 import { ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import type { Target } from "../sqlite/database_file.ts";
+import { QuickLane } from "../sqlite/quick_lane.ts";
+import type { PageRequest, PageRun } from "../sqlite/read_pages.ts";
 import type { Job } from "../sqlite/worker.ts";
 import type { Deadline } from "./deadline.ts";
 import { temporaryFileBytes } from "./temporary_files.ts";
@@ -8,6 +11,7 @@ import { type Task, Thread } from "./thread.ts";
 const WATCH_EVERY_MS = 5;
 const MEASURE_DISK_EVERY_MS = 50;
 const RETIRE_AFTER_MS = 3_000;
+const RETIRE_FIRST_AFTER_MS = 120_000;
 /** A second worker costs memory, so it is started only behind a job that is not a quick one. */
 const GROW_AFTER_MS = 4;
 
@@ -26,13 +30,23 @@ export class Pool {
   #retireTimer?: ReturnType<typeof setTimeout>;
   #diskMeasuredAt = 0;
 
+  readonly #quickLane?: QuickLane;
   readonly #hide: string[];
   readonly #isShared: boolean;
 
   /** `isShared` is for many clients: more workers, of which each may occupy only a few. */
   constructor({ hide, isShared = false }: { hide: string[]; isShared?: boolean }) {
     [this.#hide, this.#isShared] = [hide, isShared];
-    this.#addThread();
+    // Hiding must look into views and virtual tables, which the quick lane refuses.
+    if (hide.length === 0) this.#quickLane = new QuickLane();
+  }
+
+  /** The result of a quick query, read on this thread; nothing if a worker must read it. */
+  readAtOnce(target: Target, request: PageRequest, deadline: Deadline): PageRun | undefined {
+    // Meanwhile this thread can interrupt no worker, and keep no deadline.
+    const mayPause = this.#queues.size === 0 && this.#threads.every((thread) => !thread.task) &&
+      deadline.remainingMs > 2 * LIMITS.quickLaneMs;
+    return mayPause ? this.#quickLane?.read(target, request, deadline.at) : undefined;
   }
 
   run(job: Omit<Job, "hide">, { owner, deadline, onProgress }: Submission): Promise<unknown> {
@@ -50,6 +64,7 @@ export class Pool {
       else this.#threads.find((thread) => thread.task === task)?.abort(reason);
     });
     queue.add(task);
+    if (this.#threads.length === 0) this.#addThread();
     this.#dispatch();
     this.#watchTimer ??= setInterval(() => this.#watch(), WATCH_EVERY_MS);
     return promise.finally(stopListening);
@@ -107,9 +122,7 @@ export class Pool {
     clearInterval(this.#watchTimer);
     this.#watchTimer = undefined;
     clearTimeout(this.#retireTimer);
-    if (this.#threads.length > 1) {
-      this.#retireTimer = setTimeout(() => this.#retireSpareThreads(), RETIRE_AFTER_MS);
-    }
+    this.#retireTimer = setTimeout(() => this.#retireIdleThreads(), RETIRE_AFTER_MS);
   }
 
   #grow(): void {
@@ -150,11 +163,16 @@ export class Pool {
     this.#threads.push(thread);
   }
 
-  #retireSpareThreads(): void {
-    for (const thread of this.#threads.slice(1)) {
-      if (!thread.isFree || Date.now() - thread.since < RETIRE_AFTER_MS / 2) continue;
+  /** The first worker stays longer, as an agent thinks for some seconds between its calls. */
+  #retireIdleThreads(): void {
+    for (const [place, thread] of [...this.#threads.entries()].reverse()) {
+      const idleMs = thread.isFree ? Date.now() - thread.since : 0;
+      if (idleMs < (place === 0 ? RETIRE_FIRST_AFTER_MS : RETIRE_AFTER_MS / 2)) continue;
       thread.retire();
-      this.#threads.splice(this.#threads.indexOf(thread), 1);
+      this.#threads.splice(place, 1);
+    }
+    if (this.#threads.length > 0) {
+      this.#retireTimer = setTimeout(() => this.#retireIdleThreads(), RETIRE_AFTER_MS);
     }
   }
 }

@@ -1,6 +1,6 @@
 import { ToolError } from "../errors.ts";
 import { Control } from "../sqlite/control.ts";
-import { openLibrary } from "../sqlite/library.ts";
+import { openLibrary } from "../library.ts";
 import type { Job, WorkerMessage } from "../sqlite/worker.ts";
 import { workerUrl } from "./worker_url.ts";
 

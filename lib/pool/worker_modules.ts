@@ -4,6 +4,7 @@ import re2js from "re2js" with { type: "text" };
 import budget from "../budget.ts" with { type: "text" };
 import environment from "../environment.ts" with { type: "text" };
 import errors from "../errors.ts" with { type: "text" };
+import library from "../library.ts" with { type: "text" };
 import limits from "../limits.ts" with { type: "text" };
 import authorizer from "../sqlite/authorizer.ts" with { type: "text" };
 import byteWriter from "../sqlite/byte_writer.ts" with { type: "text" };
@@ -23,8 +24,8 @@ import header from "../sqlite/header.ts" with { type: "text" };
 import hiddenSet from "../sqlite/hidden_set.ts" with { type: "text" };
 import hiding from "../sqlite/hiding.ts" with { type: "text" };
 import indexTrials from "../sqlite/index_trials.ts" with { type: "text" };
+import jobRunner from "../sqlite/job_runner.ts" with { type: "text" };
 import jsonWriter from "../sqlite/json_writer.ts" with { type: "text" };
-import library from "../sqlite/library.ts" with { type: "text" };
 import measure from "../sqlite/measure.ts" with { type: "text" };
 import operations from "../sqlite/operations.ts" with { type: "text" };
 import pageReply from "../sqlite/page_reply.ts" with { type: "text" };
@@ -51,6 +52,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "budget.ts": budget,
   "environment.ts": environment,
   "errors.ts": errors,
+  "library.ts": library,
   "limits.ts": limits,
   "sqlite/authorizer.ts": authorizer,
   "sqlite/byte_writer.ts": byteWriter,
@@ -70,8 +72,8 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/hidden_set.ts": hiddenSet,
   "sqlite/hiding.ts": hiding,
   "sqlite/index_trials.ts": indexTrials,
+  "sqlite/job_runner.ts": jobRunner,
   "sqlite/json_writer.ts": jsonWriter,
-  "sqlite/library.ts": library,
   "sqlite/measure.ts": measure,
   "sqlite/operations.ts": operations,
   "sqlite/page_reply.ts": pageReply,

@@ -1,17 +1,8 @@
-import regular from "@expo-google-fonts/inter/400Regular/Inter_400Regular.ttf" with {
-  type: "bytes",
-};
-import semibold from "@expo-google-fonts/inter/600SemiBold/Inter_600SemiBold.ttf" with {
-  type: "bytes",
-};
-// @ts-types="@types/opentype.js"
-import { parse } from "opentype.js/dist/opentype.mjs";
-
-export const FONT_FILES = [regular, semibold];
+import libraries from "./libraries.ts";
 
 const BOLD_WIDENING = 1.04;
 
-const font = parse(regular.slice().buffer, { lowMemory: true });
+const font = libraries.parseFont(libraries.fonts[0].slice().buffer, { lowMemory: true });
 
 export function canDraw(text: string): boolean {
   return [...text].every((character) => font.charToGlyphIndex(character) > 0);

@@ -1,12 +1,10 @@
-// Heavy, so it is imported only when a chart is first drawn.
-import { initWasm, Resvg } from "@resvg/resvg-wasm";
-import wasm from "@resvg/resvg-wasm/index_bg.wasm" with { type: "bytes" };
-// @ts-types="echarts"
-import * as echarts from "echarts/dist/echarts.esm.min.mjs";
 import type { Deadline } from "../pool/deadline.ts";
 import { type Drawing, drawingOf, WIDTH } from "./chart_options.ts";
 import type { Chart } from "./chart_spec.ts";
-import { canDraw, FONT_FILES, widthOf } from "./font.ts";
+import { canDraw, widthOf } from "./font.ts";
+import libraries from "./libraries.ts";
+
+const { echarts, fonts, initWasm, Resvg, wasm } = libraries;
 
 const PIXELS_PER_POINT = 1.5;
 
@@ -42,7 +40,7 @@ export async function renderPng(chart: Chart, deadline: Deadline): Promise<Pictu
   await deadline.pause();
   const rasteriser = new Resvg(svg, {
     fitTo: { mode: "zoom", value: PIXELS_PER_POINT },
-    font: { fontBuffers: FONT_FILES, defaultFontFamily: "Inter" },
+    font: { fontBuffers: fonts, defaultFontFamily: "Inter" },
   });
   const image = rasteriser.render();
   try {

@@ -1,4 +1,4 @@
-import library from "echarts/dist/echarts.min.js" with { type: "text" };
+import libraries from "./libraries.ts";
 import script from "./view.js" with { type: "text" };
 
 /** The interactive chart. It holds no data: the host hands it each result. */
@@ -7,6 +7,6 @@ export const VIEW_HTML = `<!doctype html>
 <title>Chart</title>
 <body style="margin: 0; font: 13px system-ui, sans-serif">
 <div id="chart"></div>
-<script>${library.replaceAll("</script", "<\\/script")}</script>
+<script>${libraries.echartsScript.replaceAll("</script", "<\\/script")}</script>
 <script>${script}</script>
 `;

@@ -51,10 +51,13 @@ export interface Findings {
 export class Authorizer {
   /** Unset while the server runs its own statements, which are not checked. */
   findings?: Findings;
+  /** When set, every other function is refused. */
+  allowedFunctions?: Set<string>;
   isHidden?: (table: string, column: string) => boolean;
 
   readonly #callback = new Deno.UnsafeCallback(
-    { parameters: ["pointer", "i32", "pointer", "pointer", "pointer", "pointer"], result: "i32" },
+    // SQLite passes two more arguments. Each pointer that is declared costs an allocation.
+    { parameters: ["pointer", "i32", "pointer", "pointer"], result: "i32" },
     (_, action, first, second) => {
       if (!this.findings) return ALLOW;
       const hidden = this.isHidden && hiddenSubject(this.isHidden, action, first, second);
@@ -62,7 +65,7 @@ export class Authorizer {
         this.findings.hidden ??= hidden;
         return DENY;
       }
-      const denied = objection(this.findings, action, first, second);
+      const denied = objection(this.findings, this.allowedFunctions, action, first, second);
       this.findings.denied ??= denied;
       return denied ? DENY : ALLOW;
     },
@@ -106,6 +109,7 @@ function hiddenSubject(
 
 function objection(
   findings: Findings,
+  allowedFunctions: Set<string> | undefined,
   action: number,
   first: Deno.PointerValue,
   second: Deno.PointerValue,
@@ -123,7 +127,9 @@ function objection(
     case FUNCTION: {
       const name = readCString(second).toLowerCase();
       findings.usesRandom ||= name.startsWith("random");
-      return DENIED_FUNCTIONS.has(name) ? `${name}() is not allowed` : undefined;
+      return DENIED_FUNCTIONS.has(name) || allowedFunctions?.has(name) === false
+        ? `${name}() is not allowed`
+        : undefined;
     }
     case PRAGMA: {
       const name = readCString(first).toLowerCase();

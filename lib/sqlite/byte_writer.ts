@@ -1,7 +1,8 @@
 import { utf8 } from "./symbols.ts";
+import { formatReal } from "./values.ts";
 
 const encoder = new TextEncoder();
-const ZERO = 0x30;
+const [POINT, ZERO] = [0x2e, 0x30];
 
 /** A growing run of UTF-8, so that rows go from SQLite to text without becoming values. */
 export class ByteWriter {
@@ -54,6 +55,18 @@ export class ByteWriter {
       bytes[--at] = ZERO + rest - quotient * 10;
       rest = quotient;
     } while (rest > 0);
+  }
+
+  real(value: number): void {
+    // Most stored reals are amounts of money, whose digits need no general algorithm.
+    const cents = Math.round(value * 100);
+    if (!(cents > 0 && cents < 0x7fffffff && cents / 100 === value)) {
+      return this.ascii(formatReal(value));
+    }
+    this.integer(cents / 100 | 0);
+    this.byte(POINT);
+    this.byte(ZERO + (cents / 10 | 0) % 10);
+    if (cents % 10 !== 0) this.byte(ZERO + cents % 10);
   }
 
   decode(start: number, end: number): string {

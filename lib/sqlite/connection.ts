@@ -13,10 +13,12 @@ const NO_FOLLOW = 0x1000000;
 export const NO_CHECKPOINT_ON_CLOSE = 1006;
 export const DOUBLE_QUOTED_STRINGS = 1013;
 const LIMIT_ATTACHED = 7;
+const NO_VIRTUAL_TABLES = 0x4;
 
 /** One sqlite3 handle, used by one thread. It runs any SQL: callers' SQL goes through a Guard. */
 export class Connection {
   readonly handle: Deno.PointerValue;
+  refusesVirtualTables = false;
   readonly #kept = new Map<string, Statement>();
 
   constructor(uri: string, access: number) {
@@ -44,7 +46,14 @@ export class Connection {
     const bytes = cString(sql);
     let status = OK;
     const handle = pointerFrom((out) => {
-      status = sqlite.sqlite3_prepare_v2(this.handle, bytes, bytes.length, out, null);
+      status = sqlite.sqlite3_prepare_v3(
+        this.handle,
+        bytes,
+        bytes.length,
+        this.refusesVirtualTables ? NO_VIRTUAL_TABLES : 0,
+        out,
+        null,
+      );
     });
     if (status !== OK) throw this.lastError(bytes);
     if (handle === null) throw new ToolError("invalid_argument", "The SQL holds no statement.");
@@ -63,12 +72,12 @@ export class Connection {
     }
   }
 
-  /** Runs a statement that every call needs, compiling it only once. */
-  runKept(sql: string): void {
+  /** Runs a statement that every call needs, compiling it only once. Gives its first value. */
+  runKept(sql: string): SqlValue {
     let statement = this.#kept.get(sql);
     if (!statement) this.#kept.set(sql, statement = this.prepare(sql));
     try {
-      statement.step();
+      return statement.step() ? statement.value(0) : null;
     } finally {
       statement.reset();
     }

@@ -1,7 +1,6 @@
 import { ByteWriter } from "./byte_writer.ts";
 import type { Statement } from "./statement.ts";
 import { BLOB, INTEGER, REAL, TEXT, utf8 } from "./symbols.ts";
-import { formatReal } from "./values.ts";
 
 const [QUOTE, APOSTROPHE] = [0x22, 0x27];
 
@@ -36,7 +35,7 @@ export class CsvWriter extends ByteWriter {
       case TEXT:
         return this.field(statement.text(column));
       case REAL:
-        return this.ascii(formatReal(statement.real(column)));
+        return this.real(statement.real(column));
       case BLOB:
         return this.text(statement.blob(column).toHex() || '""');
     }

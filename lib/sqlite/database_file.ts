@@ -2,6 +2,7 @@ import { hasCode, messageOf, ToolError } from "../errors.ts";
 import { Connection, NO_CHECKPOINT_ON_CLOSE, READ_ONLY } from "./connection.ts";
 import { Guard } from "./guard.ts";
 import { Header } from "./header.ts";
+import type { SqlValue } from "./values.ts";
 import { hasContent, isWritable, VfsFile } from "./vfs.ts";
 
 /** A file that has passed the permission gate. */
@@ -40,6 +41,7 @@ export class DatabaseFile {
   #state: FileState;
   #mode?: Mode;
   #changeCounter = 0;
+  #dataVersion: SqlValue = null;
 
   constructor(readonly target: Target) {
     this.#state = stateOf(target);
@@ -65,6 +67,7 @@ export class DatabaseFile {
 
   /** Starts a read of the file as it is now. Nothing comes back if it needs opening afresh. */
   begin(): Guard | undefined {
+    if (this.#mode === "rollback") return this.#resume();
     this.#file.lock();
     const state = stateOf(this.target);
     const header = new Header(this.#file.header());
@@ -80,13 +83,23 @@ export class DatabaseFile {
     this.#guard ??= this.#connect(mode);
     try {
       this.#guard.connection.runKept("BEGIN");
-      this.#guard.connection.runKept("PRAGMA schema_version");
+      this.#dataVersion = this.#guard.connection.runKept("PRAGMA data_version");
     } catch (error) {
       if (hasCode(error, "corrupt", "not_a_database")) this.#requireWhole(header);
       throw error;
     }
     if (isFirstRead) this.#requireWhole(header);
     return this.#guard;
+  }
+
+  /** In rollback mode SQLite does the locking, and tells of any commit since the last read. */
+  #resume(): Guard | undefined {
+    if (stateOf(this.target).stamp !== this.#state.stamp) return;
+    const { connection } = this.#guard!;
+    connection.runKept("BEGIN");
+    return connection.runKept("PRAGMA data_version") === this.#dataVersion
+      ? this.#guard
+      : undefined;
   }
 
   /** Whether something that SQLite's locks do not cover, such as `cp`, has touched the file. */

@@ -119,7 +119,7 @@ export function exportRows(reader: Reader, request: ExportRequest): Exported {
       out.length = 0;
       if (Date.now() - reportedAt < PROGRESS_EVERY_MS) continue;
       reportedAt = Date.now();
-      reader.reportProgress(rowCount);
+      reader.reportProgress?.(rowCount);
     }
     const written = summary();
     return { ...written, rowCount, bytes, notices: [...notices, ...written.notices] };

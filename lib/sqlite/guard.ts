@@ -1,8 +1,7 @@
 import { hasCode, ToolError } from "../errors.ts";
 import { Authorizer, type Findings } from "./authorizer.ts";
 import { type Connection, DOUBLE_QUOTED_STRINGS } from "./connection.ts";
-import { addFunctions } from "./functions/register.ts";
-import { Hiding } from "./hiding.ts";
+import type { Hiding } from "./hiding.ts";
 import { bindParameters } from "./parameters.ts";
 import { pinQuotedNames, unknownColumnIn } from "./quoted_words.ts";
 import type { Statement } from "./statement.ts";
@@ -35,14 +34,15 @@ export class Guard {
   constructor(readonly connection: Connection, readonly journalMode?: string) {
     this.#authorizer = new Authorizer(connection);
     connection.configure(DOUBLE_QUOTED_STRINGS, false);
-    addFunctions(connection);
   }
 
-  /** Puts --hide in force. Call within a transaction: it reads the schema. */
-  hide(rules: string[]): void {
-    if (rules.length === 0) return;
-    const hiding = this.hiding ??= new Hiding(this.connection, rules);
+  hide(hiding: Hiding): void {
+    this.hiding = hiding;
     this.#authorizer.isHidden = (table, column) => hiding.covers(table, column);
+  }
+
+  allowOnlyFunctions(names: Set<string>): void {
+    this.#authorizer.allowedFunctions = names;
   }
 
   /** Compiles the query, refuses it unless it is a single read, and lends it to `use`. */

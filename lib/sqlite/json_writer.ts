@@ -1,7 +1,7 @@
 import { ByteWriter } from "./byte_writer.ts";
 import type { Statement } from "./statement.ts";
 import { BLOB, INTEGER, REAL, TEXT, utf8 } from "./symbols.ts";
-import { blobJson, formatReal } from "./values.ts";
+import { blobJson } from "./values.ts";
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -51,7 +51,7 @@ export class JsonWriter extends ByteWriter {
         break;
       }
       case REAL:
-        this.ascii(formatReal(statement.real(column)));
+        this.real(statement.real(column));
         break;
       case BLOB: {
         const blob = statement.blob(column);

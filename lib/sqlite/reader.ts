@@ -2,18 +2,19 @@ import { hasCode, ToolError } from "../errors.ts";
 import type { Control } from "./control.ts";
 import type { DatabaseFile } from "./database_file.ts";
 import type { Guard, Read, ReadOptions } from "./guard.ts";
-import { tune } from "./tuning.ts";
 import type { Query } from "./values.ts";
 
 /** What an operation works with: one consistent view of one file, for the length of one job. */
 export class Reader {
+  tune?: (reader: Reader, read: Read) => void;
+  reportProgress?: (done: number) => void;
+
   constructor(
     readonly file: DatabaseFile,
     readonly guard: Guard,
     readonly control: Control,
     /** When the call's time runs out, on the clock of Date.now(). */
     readonly deadline: number,
-    readonly reportProgress: (done: number) => void,
   ) {}
 
   /** Compiles a read without meaning to run it. */
@@ -26,7 +27,7 @@ export class Reader {
   /** Compiles a read and sets the engine up to run it. */
   run<T>(query: Query, use: (read: Read) => T): T {
     return this.inspect(query, (read) => {
-      tune(this, read);
+      this.tune?.(this, read);
       return use(read);
     });
   }

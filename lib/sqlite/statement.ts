@@ -1,6 +1,16 @@
 import type { Connection } from "./connection.ts";
 import { DONE, NOMEM, OK, ROW, sqliteError } from "./result_codes.ts";
-import { BLOB, cString, INTEGER, readCString, REAL, sqlite, TEXT, utf8 } from "./symbols.ts";
+import {
+  BLOB,
+  cString,
+  INTEGER,
+  memcpy,
+  readCString,
+  REAL,
+  sqlite,
+  TEXT,
+  utf8,
+} from "./symbols.ts";
 import type { SqlValue } from "./values.ts";
 
 const TRANSIENT = -1n;
@@ -8,6 +18,7 @@ const TRANSIENT = -1n;
 // Short values are copied into a ready-made view of their length, so reading allocates nothing.
 const SHORT_BYTES = 512;
 const scratch = new ArrayBuffer(SHORT_BYTES);
+const scratchAddress = Deno.UnsafePointer.of(scratch);
 const shortViews = Array.from({ length: SHORT_BYTES }, (_, n) => new Uint8Array(scratch, 0, n));
 
 /** Bytes of SQLite's, valid until it or this function is next called. */
@@ -16,7 +27,7 @@ export function bytesAt(pointer: Deno.PointerValue, length: number): Uint8Array 
   if (length >= SHORT_BYTES) {
     return new Uint8Array(Deno.UnsafePointerView.getArrayBuffer(pointer, length));
   }
-  if (length > 0) Deno.UnsafePointerView.copyInto(pointer, shortViews[length]);
+  memcpy(scratchAddress, pointer, BigInt(length));
   return shortViews[length];
 }
 

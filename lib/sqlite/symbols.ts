@@ -1,4 +1,4 @@
-import { openLibrary } from "./library.ts";
+import { libraryPath, openLibrary } from "../library.ts";
 
 const COLUMN = ["pointer", "i32"] as const;
 
@@ -13,6 +13,10 @@ export const sqlite = openLibrary({
   sqlite3_limit: { parameters: ["pointer", "i32", "i32"], result: "i32" },
   sqlite3_file_control: { parameters: ["pointer", "pointer", "i32", "buffer"], result: "i32" },
   sqlite3_set_authorizer: { parameters: ["pointer", "function", "pointer"], result: "i32" },
+  sqlite3_progress_handler: {
+    parameters: ["pointer", "i32", "function", "pointer"],
+    result: "void",
+  },
   sqlite3_extended_errcode: { parameters: ["pointer"], result: "i32" },
   sqlite3_errmsg: { parameters: ["pointer"], result: "pointer" },
   sqlite3_error_offset: { parameters: ["pointer"], result: "i32", optional: true },
@@ -22,8 +26,8 @@ export const sqlite = openLibrary({
     result: "i32",
   },
 
-  sqlite3_prepare_v2: {
-    parameters: ["pointer", "buffer", "i32", "buffer", "pointer"],
+  sqlite3_prepare_v3: {
+    parameters: ["pointer", "buffer", "i32", "u32", "buffer", "pointer"],
     result: "i32",
   },
   sqlite3_sql: { parameters: ["pointer"], result: "pointer" },
@@ -51,6 +55,11 @@ export const sqlite = openLibrary({
   sqlite3_column_blob: { parameters: COLUMN, result: "pointer" },
   sqlite3_column_bytes: { parameters: COLUMN, result: "i32" },
 });
+
+/** Eight times as fast as Deno's own copy from a pointer. Found through SQLite, which links to it. */
+export const { memcpy } = Deno.dlopen(Deno.build.os === "windows" ? "msvcrt.dll" : libraryPath(), {
+  memcpy: { parameters: ["pointer", "pointer", "usize"], result: "void" },
+}).symbols;
 
 export const [INTEGER, REAL, TEXT, BLOB, NULL] = [1, 2, 3, 4, 5];
 

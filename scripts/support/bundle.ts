@@ -4,61 +4,66 @@ import config from "../../deno.json" with { type: "json" };
 import { Folder } from "./folders.ts";
 import { ROOT } from "./session.ts";
 
-export const DIST = join(ROOT, "dist");
-
 export async function deno(...args: string[]): Promise<void> {
   const { success } = await new Deno.Command(Deno.execPath(), { args, cwd: ROOT }).spawn().status;
   if (!success) throw new Error(`deno ${args[0]} failed.`);
 }
 
 /** Writes main.js, the parts that it loads when it needs them, and the npm command. */
-export async function bundle(output: string = DIST): Promise<string> {
+export async function bundle(output: string = join(ROOT, "dist")): Promise<string> {
   using work = new Folder();
-  const options = ["bundle", "-q", "--minify", "--frozen"];
-  await Deno.remove(output, { recursive: true }).catch(() => {});
-
-  // The worker becomes one script, which stands in for the sources that are linked at run time.
-  await deno(
-    ...options,
-    "--external",
-    "re2js",
-    "-o",
-    work.file("worker.js"),
-    "lib/sqlite/worker.ts",
-  );
-  await deno(...options, "-o", work.file("re2js.js"), `${config.imports.re2js}`);
-  const scripts = {
-    worker: Deno.readTextFileSync(work.file("worker.js")),
-    re2js: Deno.readTextFileSync(work.file("re2js.js")),
+  const run = (...args: string[]): Promise<void> =>
+    deno("bundle", "-q", "--minify", "--frozen", ...args);
+  const script = async (entry: string, ...flags: string[]): Promise<string> => {
+    await run(...flags, "-o", work.file("script.js"), entry);
+    return Deno.readTextFileSync(work.file("script.js"));
   };
-  Deno.writeTextFileSync(
-    work.file("worker_modules.js"),
-    `export const WORKER_ENTRY = "worker"; export const WORKER_MODULES = ${
-      JSON.stringify(scripts)
-    };`,
+  const imports = Object.fromEntries(
+    Object.entries(config.imports).flatMap((
+      [name, target],
+    ) => [[name, target], [`${name}/`, `${target.replace(":", ":/")}/`]]),
   );
-  const replaced = pathToFileURL(join(ROOT, "lib/pool/worker_modules.ts")).href;
-  const imports = Object.entries(config.imports).flatMap((
-    [name, target],
-  ) => [[name, target], [`${name}/`, `${target.replace(":", ":/")}/`]]);
-  Deno.writeTextFileSync(
-    work.file("imports.json"),
-    JSON.stringify({
-      imports: { ...Object.fromEntries(imports), [replaced]: "./worker_modules.js" },
-    }),
-  );
+  const replace = (module: string, source: string): void => {
+    const name = `${Object.keys(imports).length}.js`;
+    Deno.writeTextFileSync(work.file(name), source);
+    imports[module] = `./${name}`;
+  };
+  const own = (path: string): string => pathToFileURL(join(ROOT, path)).href;
 
-  await deno(
-    ...options,
+  // The worker becomes one script, in place of the sources that are linked at run time.
+  const modules = {
+    worker: await script("lib/sqlite/worker.ts", "--external", "re2js"),
+    re2js: await script(config.imports.re2js),
+  };
+  replace(
+    own("lib/pool/worker_modules.ts"),
+    `export const WORKER_ENTRY = "worker", WORKER_MODULES = ${JSON.stringify(modules)};`,
+  );
+  // Deno reads every module at start-up, even one that is imported later, but not a text import.
+  replace(
+    own("lib/report/libraries.ts"),
+    `import source from "./chart_libraries.js" with { type: "text" };
+     export default (await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })))).default;`,
+  );
+  Deno.writeTextFileSync(work.file("chart_libraries.js"), "");
+  Deno.writeTextFileSync(work.file("imports.json"), JSON.stringify({ imports }));
+
+  await Deno.remove(output, { recursive: true }).catch(() => {});
+  await run(
     "--import-map",
     work.file("imports.json"),
+    "--external",
+    "./chart_libraries.js",
     "--code-splitting",
     "--outdir",
     output,
     "main.ts",
   );
-  await deno(...options, "-o", work.file("command.js"), "lib/cli/npm_command.ts");
-  const command = `#!/usr/bin/env node\n${Deno.readTextFileSync(work.file("command.js"))}`;
+  Deno.writeTextFileSync(
+    join(output, "chart_libraries.js"),
+    await script("lib/report/libraries.ts"),
+  );
+  const command = `#!/usr/bin/env node\n${await script("lib/cli/npm_command.ts")}`;
   Deno.writeTextFileSync(join(output, "command.js"), command, { mode: 0o755 });
   return join(output, "main.js");
 }

@@ -6,7 +6,7 @@ import { Buffer } from "node:buffer";
 import { LIMITS } from "../../limits.ts";
 import { introductionOf } from "../client.ts";
 import type { Dispatcher } from "../dispatcher.ts";
-import { createServer } from "../server.ts";
+import { Server } from "../server.ts";
 import type { HttpSettings } from "../services.ts";
 import { type Session, Sessions } from "./sessions.ts";
 
@@ -119,7 +119,7 @@ async function exchange(
   }
   const streams = messages.some((message) => message?.params?._meta?.progressToken !== undefined);
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: !streams });
-  await createServer(dispatcher, client).connect(transport);
+  await new Server(dispatcher, client).connect(transport);
 
   const ids = messages.flatMap((message) =>
     message?.method && message.id !== undefined ? [message.id] : []

@@ -1,5 +1,5 @@
 import { messageOf } from "../../errors.ts";
-import { openLibrary } from "../library.ts";
+import { openLibrary } from "../../library.ts";
 import { bytesAt } from "../statement.ts";
 import { cString, INTEGER, NULL, REAL } from "../symbols.ts";
 

@@ -1,5 +1,5 @@
-import { grantedEnv } from "../environment.ts";
-import { messageOf } from "../errors.ts";
+import { grantedEnv } from "./environment.ts";
+import { messageOf } from "./errors.ts";
 
 const OLDEST_VERSION = 3_037_000;
 

@@ -1,0 +1,79 @@
+// Handing a query to a worker takes longer than most queries do. So a plain one is first tried on
+// the main thread, under limits that bound every step; if it meets any of them, a worker runs it.
+import { LIMITS } from "../limits.ts";
+import { Control } from "./control.ts";
+import type { DatabaseFile, Target } from "./database_file.ts";
+import type { Guard } from "./guard.ts";
+import { JobRunner } from "./job_runner.ts";
+import { type PageRequest, type PageRun, readPages } from "./read_pages.ts";
+import { sqlite } from "./symbols.ts";
+
+const [LIMIT_LENGTH, LIMIT_VDBE_OP, ENABLE_VIEW] = [0, 5, 1015];
+const INSTRUCTIONS_PER_LOOK = 500;
+const LONGEST_VALUE_BYTES = 32_768;
+const LONGEST_PROGRAM = 5_000;
+const LONGEST_SQL = 1_000;
+const SMALL_FILE_BYTES = 16 << 20;
+const REMEMBERED_KINDS = 200;
+const MOST_MISSES = 3;
+
+/** They take time in proportion to their input, and fail rather than cut a result that is too long. */
+const LINEAR_FUNCTIONS =
+  `abs avg coalesce date datetime dense_rank ifnull iif julianday length lower max min
+  nullif rank round row_number substr sum time total typeof upper`.split(/\s+/);
+const FOR_LARGE_FILES = new Set(LINEAR_FUNCTIONS);
+/** count(*) walks a whole table in one instruction. */
+const FOR_SMALL_FILES = new Set([...LINEAR_FUNCTIONS, "count"]);
+
+/** Compiling cannot be stopped, and nested subqueries can make it take exponential time. */
+function isPlain(sql: string): boolean {
+  return sql.length <= LONGEST_SQL && /^\s*select\b/i.test(sql) &&
+    sql.match(/select|with|values/gi)!.length <= 2 && !/\bwith\b/i.test(sql);
+}
+
+export class QuickLane {
+  #stopAt = 0;
+  /** How often each kind of query has just needed a worker. The first runs are slow for being cold. */
+  readonly #misses = new Map<string, number>();
+  readonly #runner = new JobRunner(new Control(), (guard, file) => this.#confine(guard, file));
+  readonly #isLate = new Deno.UnsafeCallback(
+    { parameters: ["pointer"], result: "i32" },
+    () => Number(performance.now() > this.#stopAt),
+  );
+
+  /** The whole result, or nothing if that takes more than a moment or fails in any way. */
+  read(target: Target, request: PageRequest, deadline: number): PageRun | undefined {
+    if (request.page > 1 || !isPlain(request.sql)) return;
+    const kind = target.path + request.sql.replace(/\d+/g, "0");
+    const misses = this.#misses.get(kind) ?? 0;
+    if (misses >= MOST_MISSES) return;
+    const startedAt = performance.now();
+    this.#stopAt = startedAt + LIMITS.quickLaneMs;
+    const outcome = this.#runner.run(target, deadline, (reader) => {
+      // In a large file, what is not over at once is seldom over soon.
+      if (reader.file.size > SMALL_FILE_BYTES) this.#stopAt = startedAt + LIMITS.quickLaneMs / 5;
+      return readPages(reader, request);
+    });
+    this.#misses.delete(kind);
+    if ("output" in outcome && outcome.output.rowCount !== null) return outcome.output;
+    if (this.#misses.size >= REMEMBERED_KINDS) this.#misses.clear();
+    this.#misses.set(kind, misses + 1);
+  }
+
+  #confine(guard: Guard, file: DatabaseFile): void {
+    const { connection } = guard;
+    sqlite.sqlite3_progress_handler(
+      connection.handle,
+      INSTRUCTIONS_PER_LOOK,
+      this.#isLate.pointer,
+      null,
+    );
+    sqlite.sqlite3_limit(connection.handle, LIMIT_LENGTH, LONGEST_VALUE_BYTES);
+    sqlite.sqlite3_limit(connection.handle, LIMIT_VDBE_OP, LONGEST_PROGRAM);
+    connection.configure(ENABLE_VIEW, false);
+    connection.refusesVirtualTables = true;
+    guard.allowOnlyFunctions(
+      file.size <= SMALL_FILE_BYTES ? FOR_SMALL_FILES : FOR_LARGE_FILES,
+    );
+  }
+}
