@@ -23,6 +23,7 @@ export const LIMITS = {
 
   heapBytes: 512 * MB,
   temporaryFileBytes: 2048 * MB,
+  mappedBytes: 1024 * MB,
   fetchedBytes: 64 * MB,
 
   countAheadRows: 25_000,

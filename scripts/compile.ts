@@ -6,6 +6,7 @@ import { parseOptions, UsageError } from "../lib/cli/options.ts";
 import {
   grantsFor,
   LIBRARY_VARIABLE,
+  narrowingFlags,
   permissionFlags,
   STATE_VARIABLES,
   stateFolder,
@@ -47,6 +48,7 @@ try {
     "--output",
     output,
     await bundle(),
+    ...narrowingFlags(options),
   );
   console.log(`Compiled ${output} with ${flags.join(" ")}`);
 } catch (error) {

@@ -4,7 +4,6 @@ import { CAN_INSPECT, openFiles } from "../scripts/support/process_usage.ts";
 import {
   contentsOf,
   delay,
-  ENDLESS,
   eventually,
   Folder,
   numbers,
@@ -96,21 +95,32 @@ for (const mode of ["delete", "wal"]) {
   });
 }
 
-Deno.test("a file cut short during a query does not kill the server", async () => {
-  await using server = await serve(
-    `CREATE TABLE t AS ${numbers(400_000)} SELECT hex(randomblob(50)) AS h FROM n`,
-  );
-  await server.rows("SELECT 1");
-  const reading = server.failure("execute_sql", {
-    sql: `${ENDLESS} CROSS JOIN t WHERE h LIKE '%z%'`,
-    timeout_ms: 1500,
-  });
-  await delay(300);
-  Deno.truncateSync(server.path, 100_000);
-  match((await reading).code, /not_a_database|timeout/);
-  match(
-    (await server.failure("execute_sql", { sql: "SELECT count(*) FROM t" })).reason,
-    /truncated/,
+Deno.test("a large file that is cut short or copied over during a query does not kill the server", {
+  ignore: isWindows,
+}, async () => {
+  const table = `CREATE TABLE t AS ${numbers(400_000)} SELECT hex(randomblob(50)) AS h FROM n`;
+  await using server = await serve(table);
+  const whole = server.folder.copy(server.path, "whole.db");
+  const small = server.folder.database("small.db", "CREATE TABLE t AS SELECT 'z' AS h");
+  const args = {
+    sql: `${numbers(100_000)} SELECT count(*) FROM n CROSS JOIN t WHERE h LIKE '%z%'`,
+    timeout_ms: 60_000,
+  };
+  const during = async (change) => {
+    Deno.copyFileSync(whole, server.path);
+    await server.call("get_ddl");
+    const reading = server.reply("execute_sql", args);
+    await delay(300);
+    change();
+    return await reading;
+  };
+  // More times than there can be workers, so that each must have been freed.
+  for (let round = 0; round < 9; round++) {
+    match((await during(() => Deno.truncateSync(server.path, 100_000))).reason, /truncated/);
+  }
+  deepStrictEqual(
+    (await during(() => Deno.writeFileSync(server.path, Deno.readFileSync(small)))).rows,
+    [[100_000]],
   );
 });
 

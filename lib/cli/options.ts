@@ -32,6 +32,12 @@ export const OPTIONS = {
     value: "TABLE[.COLUMN]",
     help: "Make it unreadable; repeatable",
   },
+  confine: {
+    type: "string",
+    multiple: true,
+    value: "PATH",
+    help: "Of what Deno grants, open only this; repeatable",
+  },
   "output-dir": {
     type: "string",
     value: "DIR",
@@ -69,6 +75,7 @@ export interface Options {
   timeoutMs: number;
   rateLimit?: number;
   hide: string[];
+  confine: string[];
   outputDir?: string;
   port?: number;
   host: string;
@@ -93,6 +100,7 @@ export function parseOptions(args: string[]): Options {
   for (const name of ["audit-log", "output-dir", "token-file"] as const) {
     if (values[name] !== undefined) values[name] = absolutePath(values[name]);
   }
+  if (values.confine) values.confine = values.confine.map(absolutePath);
   const integer = (name: keyof typeof OPTIONS, least: number, most: number): number | undefined => {
     const text = values[name];
     if (typeof text !== "string") return;
@@ -133,6 +141,7 @@ export function parseOptions(args: string[]): Options {
     rateLimit: integer("rate-limit", 1, 10_000_000) ??
       (port === undefined ? undefined : LIMITS.httpCallsPerMinute),
     hide: values.hide ?? [],
+    confine: values.confine ?? [],
     outputDir: values["output-dir"],
     port,
     host: values.host ?? "127.0.0.1",

@@ -1,5 +1,5 @@
 // Runs under Node too, in the npm command.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { grantedEnv } from "../environment.ts";
 import { PRODUCT } from "../product.ts";
 import type { Options } from "./options.ts";
@@ -41,14 +41,23 @@ export function grantsFor(options: Options): Grants {
   };
 }
 
+/** Deno splits a list at every comma, so such a path is granted by the nearest folder without one. */
+function withoutComma(path: string): string {
+  return path.includes(",") ? withoutComma(dirname(path)) : path;
+}
+
 export function permissionFlags(grants: Partial<Grants>): string[] {
+  const given = Object.entries(grants).filter(([, values]) => values.length > 0);
   return [
     "--allow-ffi",
-    ...Object.entries(grants).filter(([, values]) => values.length > 0).map(([name, values]) =>
-      // Deno splits the list at commas, and reads a doubled one as a comma.
-      `--allow-${name}=${values.map((value) => value.replaceAll(",", ",,")).join(",")}`
-    ),
+    ...given.map(([name, values]) => `--allow-${name}=${values.map(withoutComma)}`),
   ];
+}
+
+/** The options that take back what a comma has made the read grant give too much. */
+export function narrowingFlags({ paths, confine }: Options): string[] {
+  const isTooWide = confine.length === 0 && paths.some((path) => path.includes(","));
+  return isTooWide ? paths.flatMap((path) => ["--confine", path]) : [];
 }
 
 /** The arguments of a `deno` that runs `entry` with these options and no more than they need. */
@@ -67,6 +76,7 @@ export function denoArguments(entry: string, options: Options): string[] {
     entry,
     ...words,
     ...flags,
+    ...command === "serve" ? narrowingFlags(options) : [],
     ...paths,
   ];
 }

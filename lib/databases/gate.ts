@@ -11,8 +11,22 @@ function identityOf({ dev, ino, isFile }: Deno.FileInfo): string {
   return `${dev}:${ino}:${isFile}`;
 }
 
+let bounds: string[] = [];
+
+/** Narrows the grant to these files and folders, for the whole process. None leaves it as it is. */
+export function confineTo(paths: string[]): void {
+  bounds = paths;
+}
+
 function readState(path: string): Deno.PermissionState {
-  return Deno.permissions.querySync({ name: "read", path }).state;
+  const { state } = Deno.permissions.querySync({ name: "read", path });
+  const isOutOfBounds = bounds.length > 0 && !bounds.some((bound) => isWithin(bound, path));
+  return state === "granted" && isOutOfBounds ? "prompt" : state;
+}
+
+function isWithin(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route.split(sep)[0] !== ".." && !isAbsolute(route);
 }
 
 /** The database that a typed location means: the first of its readings that can be opened. */
@@ -61,8 +75,7 @@ function isGrantedThrough(path: string, realPath: string): boolean {
   if (state !== "prompt") return state === "granted";
   let top = path;
   while (dirname(top) !== top && readState(dirname(top)) === "granted") top = dirname(top);
-  const route = relative(Deno.realPathSync(top), realPath);
-  return route.split(sep)[0] !== ".." && !isAbsolute(route);
+  return isWithin(Deno.realPathSync(top), realPath);
 }
 
 function denied(subject: string): ToolError {

@@ -23,6 +23,7 @@ export function candidateSets(selects: Select[], reads: QueryPlan["reads"]): Can
     const forAlternatives = alternatives.map((parts) =>
       parts.flatMap((part) => comparisonsIn(operandsOf(part, "AND")[0], select).slice(0, 1))
         .map((one) => ({ table: one.source.table, terms: [termOf(one)] }))
+        .filter(({ table, terms }) => !isIndexed(table, terms))
     );
     const singles = select.sources.flatMap((source) => {
       const { table } = source;
@@ -32,7 +33,7 @@ export function candidateSets(selects: Select[], reads: QueryPlan["reads"]): Can
       const needed = read.map(({ column }) => column).filter((name) =>
         name !== primaryKeyOf(table).join()
       ).map(spellName);
-      return keyLists(source).flatMap((terms) => {
+      return keyLists(source).filter((terms) => !isIndexed(table, terms)).flatMap((terms) => {
         const rest = needed.filter((name) =>
           !terms.some((term) => term === name || term.startsWith(`${name} `))
         );
@@ -45,6 +46,16 @@ export function candidateSets(selects: Select[], reads: QueryPlan["reads"]): Can
       )
       .filter((set) => set.length > 0);
   });
+}
+
+/** Whether the rowid or an existing index starts with these terms. Widening one is not advised. */
+function isIndexed(table: Table, terms: string[]): boolean {
+  const keys = table.indexes.filter(({ where }) => !where).map((index) =>
+    index.terms.map(({ text, isColumn }) => isColumn ? spellName(text) : text)
+  );
+  return [primaryKeyOf(table).map(spellName), ...keys].some((key) =>
+    terms.every((term, at) => term === key[at])
+  );
 }
 
 /** LIKE ignores case, so only an index that does too can serve it. */

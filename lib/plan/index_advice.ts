@@ -81,7 +81,7 @@ function priceOf({ indexes, microseconds }: Trial): number {
     GAIN_PER_TERM ** indexes.flatMap(({ terms }) => terms).length;
 }
 
-/** Names each distinct candidate, and drops those that an existing index already starts with. */
+/** Names each distinct candidate. */
 function named(sets: Candidate[][], { catalog }: Subject): Trial["indexes"][] {
   const taken = new Set(
     catalog.entries.flatMap((entry) =>
@@ -91,7 +91,7 @@ function named(sets: Candidate[][], { catalog }: Subject): Trial["indexes"][] {
   const known = new Map<string, Trial["indexes"][number]>();
   const unique = new Map<string, Trial["indexes"]>();
   for (const set of sets) {
-    const indexes = set.filter((one) => !exists(one)).map(({ table, terms }) =>
+    const indexes = set.map(({ table, terms }) =>
       known.getOrInsertComputed(`${spellName(table.name)}(${terms.join(", ")})`, (target) => {
         const base = `idx_${target.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("_").slice(0, 50)}`;
         let name = base;
@@ -105,11 +105,4 @@ function named(sets: Candidate[][], { catalog }: Subject): Trial["indexes"][] {
     }
   }
   return [...unique.values()];
-}
-
-function exists({ table, terms }: Candidate): boolean {
-  return table.indexes.some((index) =>
-    !index.where &&
-    terms.every((term, at) => index.terms[at] && term === spellName(index.terms[at].text))
-  );
 }

@@ -2,6 +2,7 @@ import { ToolError } from "../errors.ts";
 import { Control } from "../sqlite/control.ts";
 import { openLibrary } from "../library.ts";
 import type { Job, WorkerMessage } from "../sqlite/worker.ts";
+import { isShorterThan, replaceWithZeros, surviveTruncation } from "./mapped_files.ts";
 import { workerUrl } from "./worker_url.ts";
 
 /** How long a stopped call waits for its worker, so that the lock is free when the reply comes. */
@@ -30,6 +31,7 @@ export class Thread {
   #abort?: { reason: ToolError; at: number };
 
   constructor(onFree: () => void, onCrash: (error: ToolError) => void) {
+    surviveTruncation();
     this.#worker.onmessage = ({ data }: MessageEvent<WorkerMessage>) => {
       if ("progress" in data) return this.task?.onProgress?.(data.progress);
       if ("ready" in data) this.#control = new Control(data.ready);
@@ -86,6 +88,16 @@ export class Thread {
     interrupt ??= openLibrary({ sqlite3_interrupt: { parameters: ["pointer"], result: "void" } })
       .sqlite3_interrupt;
     this.#control!.interruptIfDue(interrupt);
+    this.#control!.withMapping((address, length) => {
+      if (!this.isStuck && !isShorterThan(this.task!.job.target.path, length)) return;
+      // As `locked`, the job is tried again on the file as it now is.
+      this.#abort ??= {
+        reason: new ToolError("locked", "The file was cut short while it was being read."),
+        at: Date.now(),
+      };
+      this.#control!.aborted = true;
+      replaceWithZeros(address, length);
+    });
     if (this.#abort && Date.now() - this.#abort.at >= RELEASE_WAIT_MS) {
       this.task!.reject(this.#abort.reason);
     }

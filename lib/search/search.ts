@@ -13,11 +13,11 @@ import {
   guessedHolders,
   indexedCandidates,
   matchValues,
-  scannedCandidates,
   valueClues,
   type ValueMatch,
   withTyposMended,
 } from "./value_matches.ts";
+import { scannedCandidates } from "./value_scan.ts";
 
 export interface SearchResult {
   /** Best first, each with the names of the columns that matched. */

@@ -17,7 +17,11 @@ export interface TextColumn {
 
 export interface StoredValue {
   source: TextColumn;
+  /** The value, or the start of a long one. */
   text: string;
+  length?: number;
+  /** The part of a long value that matched. */
+  excerpt?: string;
 }
 
 const COLUMNS_AT_ONCE = 40;

@@ -1,12 +1,9 @@
-import { comparable } from "../catalog/describe.ts";
-import type { Database } from "../databases/database.ts";
-import { quoteName } from "../sqlite/tokens.ts";
 import { type Clue, rarity } from "./name_matches.ts";
 import type { Graph } from "./graph.ts";
 import type { NameIndex } from "./names.ts";
 import type { Term } from "./question.ts";
-import type { StoredValue, TextColumn, ValueIndex } from "./value_index.ts";
-import { isFiller, isNumber, isUnspaced, stem, wordsOf } from "./words.ts";
+import type { StoredValue, ValueIndex } from "./value_index.ts";
+import { isFiller, isNumber, stem, wordsOf } from "./words.ts";
 
 /** A stored value, and the run of terms that it holds. */
 export interface ValueMatch extends StoredValue {
@@ -28,9 +25,6 @@ const UNMARKED = 0.7;
 const CROWDING = 0.6;
 
 const LONGEST_PHRASE = 16;
-const SCANNED_PATTERNS = 4;
-const ROWS_PER_PATTERN = 20;
-const LONGEST_SCANNED_CHARS = 4_000;
 
 /** Every word with one letter after the first swapped, dropped, added or changed. */
 function* oneSlipFrom(word: string): Generator<string> {
@@ -75,67 +69,6 @@ export function indexedCandidates(terms: Term[], index: ValueIndex): StoredValue
   });
 }
 
-/** LIKE patterns for what the schema does not explain: whole runs first, then single words. */
-function patternsFor(terms: Term[], isName: (at: number) => boolean): string[] {
-  const runs: Term[][] = [[]];
-  terms.forEach((term, at) => {
-    const isSought = isNumber(term.word) || term.isMarked || term.isTelling && !isName(at) ||
-      term.word.length === 1 && runs.at(-1)!.length > 0;
-    if (isSought) runs.at(-1)!.push(term);
-    else runs.push([]);
-  });
-  const words = runs.flat().filter((term) => term.isTelling)
-    .sort((a, b) => Number(b.isMarked) - Number(a.isMarked) || b.word.length - a.word.length);
-  const phrases = runs.filter((run) =>
-    run.length > 1 && !isUnspaced(run[0].word) || run.length === 1 && !run[0].isTelling
-  );
-  const patterns = [...phrases, ...words.map((word) => [word])].map((run) =>
-    run.map(({ word }) => word).join("%")
-  );
-  return [...new Set(patterns)].filter((pattern) =>
-    pattern.length >= (isUnspaced(pattern) ? 1 : 3)
-  );
-}
-
-/** Looks in the columns that the index lacks, and reports those that it could not finish. */
-export async function scannedCandidates(
-  database: Database,
-  sources: TextColumn[],
-  terms: Term[],
-  isName: (at: number) => boolean,
-  ms: number,
-): Promise<{ values: StoredValue[]; unsearched: TextColumn[] }> {
-  const patterns = patternsFor(terms, isName);
-  const scans = patterns.slice(0, SCANNED_PATTERNS).flatMap((pattern) =>
-    sources.map((source) => ({ source, pattern }))
-  );
-  const results = await database.batch(
-    scans.map(({ source: { table, column }, pattern }) => {
-      const [name, from] = [comparable(column), quoteName(table.name)];
-      return {
-        // Shortest first, so that the value itself is not crowded out by those that mention it.
-        sql:
-          `SELECT DISTINCT v FROM (SELECT substr(${name}, 1, ${LONGEST_SCANNED_CHARS}) AS v FROM ${from}
-          WHERE ${name} LIKE ? AND typeof(${name}) = 'text' LIMIT 2000) ORDER BY length(v)`,
-        params: [`%${pattern}%`],
-        maxRows: ROWS_PER_PATTERN,
-      };
-    }),
-    ms,
-  );
-  const unfinished = scans.filter((_, at) =>
-    !results[at].complete && results[at].rows.length === 0
-  );
-  return {
-    values: results.flatMap(({ rows }, at) =>
-      rows.map(([text]) => ({ source: scans[at].source, text: text as string }))
-    ),
-    unsearched: patterns.length > SCANNED_PATTERNS
-      ? sources
-      : [...new Set(unfinished.map(({ source }) => source))],
-  };
-}
-
 /** The longest run of terms that stands in the value too. */
 function longestRun(terms: Term[], words: string[]): { first: number; count: number } {
   const isSame = (term: Term | undefined, word: string | undefined): boolean =>
@@ -164,7 +97,7 @@ export function matchValues(
 ): ValueMatch[] {
   const isLoneValue = terms.every((_, at) => !isName(at)) && terms.length <= 3;
   const matches = candidates.flatMap((value) => {
-    const words = wordsOf(value.text);
+    const words = wordsOf(value.excerpt ?? value.text);
     const { first, count } = longestRun(terms, words);
     const run = terms.slice(first, first + count);
     const isWhole = count === words.length;

@@ -39,7 +39,7 @@ export interface Findings {
   hidden?: { table: string; column: string };
   /** The first pragma named. */
   pragma?: string;
-  usesRandom?: boolean;
+  functions: string[];
   /** Filled when present. The column is "" for a table that is only counted. */
   reads?: { table: string; column: string }[];
 }
@@ -126,7 +126,7 @@ function objection(
       return;
     case FUNCTION: {
       const name = readCString(second).toLowerCase();
-      findings.usesRandom ||= name.startsWith("random");
+      findings.functions.push(name);
       return DENIED_FUNCTIONS.has(name) || allowedFunctions?.has(name) === false
         ? `${name}() is not allowed`
         : undefined;

@@ -8,11 +8,14 @@ export class Control {
   readonly #flags: Int32Array;
   readonly #address: BigUint64Array;
   readonly #pauseAt: Float64Array;
+  /** Address and length. */
+  readonly #mapping: BigUint64Array;
 
-  constructor(readonly buffer: SharedArrayBuffer = new SharedArrayBuffer(32)) {
+  constructor(readonly buffer: SharedArrayBuffer = new SharedArrayBuffer(48)) {
     this.#flags = new Int32Array(buffer, 0, 4);
     this.#address = new BigUint64Array(buffer, 16, 1);
     this.#pauseAt = new Float64Array(buffer, 24, 1);
+    this.#mapping = new BigUint64Array(buffer, 32, 2);
   }
 
   /** Set by the main thread: the job's answer is no longer wanted. */
@@ -42,6 +45,21 @@ export class Control {
   /** Worker: asks for an interrupt at this time, without aborting the job. 0 withdraws it. */
   pauseAt(time: number): void {
     this.#locked(() => this.#pauseAt[0] = time);
+  }
+
+  /** Worker: says where the file is mapped, for as long as it is. */
+  publishMapping(address: Deno.PointerValue, length: number): void {
+    const mapping = [Deno.UnsafePointer.value(address), BigInt(length)];
+    this.#locked(() => this.#mapping.set(mapping));
+  }
+
+  /** Main thread: calls `use` if a file is mapped, which it stays meanwhile. */
+  withMapping(use: (address: Deno.PointerValue, length: number) => void): void {
+    this.#locked(() => {
+      if (this.#mapping[0] !== 0n) {
+        use(Deno.UnsafePointer.create(this.#mapping[0]), Number(this.#mapping[1]));
+      }
+    });
   }
 
   /** Main thread: calls `interrupt` if one is wanted now. One that comes before a step is lost. */

@@ -1,4 +1,4 @@
-import { hasCode, messageOf, ToolError } from "../errors.ts";
+import { type ErrorCode, hasCode, messageOf, ToolError } from "../errors.ts";
 import { Connection, NO_CHECKPOINT_ON_CLOSE, READ_ONLY } from "./connection.ts";
 import { Guard } from "./guard.ts";
 import { Header } from "./header.ts";
@@ -52,6 +52,13 @@ export class DatabaseFile {
   /** Whether it may stay open for the next call. A connection to a WAL keeps a lock. */
   get mayLinger(): boolean {
     return this.#state.settled && (this.#mode === "rollback" || this.#mode === "immutable");
+  }
+
+  /** It was written a moment ago and does not read as a database, as in the middle of a copy. */
+  mayBeHalfWritten(code: ErrorCode): boolean {
+    return !this.#state.settled &&
+      (code === "not_a_database" || code === "corrupt" && this.#mode !== "sharedWal" ||
+        this.size === 0);
   }
 
   get size(): number {

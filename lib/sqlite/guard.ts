@@ -52,7 +52,7 @@ export class Guard {
         hint: "Write char(0), or pass the text in params.",
       });
     }
-    const findings: Findings = { reads: options.listReads ? [] : undefined };
+    const findings: Findings = { functions: [], reads: options.listReads ? [] : undefined };
     const notices: string[] = [];
     let statement: Statement | undefined;
     this.#authorizer.findings = findings;

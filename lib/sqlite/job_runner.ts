@@ -43,11 +43,14 @@ export class JobRunner {
     this.control.spilling = false;
     try {
       // Rows and errors alike mean nothing if the file moved under them. The caller tries again.
-      if (this.#file?.changedDuringRead()) throw fileChanged();
+      const isHalfWritten = "failure" in outcome &&
+        this.#file?.mayBeHalfWritten(outcome.failure.code);
+      if (isHalfWritten || this.#file?.changedDuringRead()) throw fileChanged();
     } catch (error) {
       outcome = { failure: failureOf(error) };
     }
-    const isHealthy = "output" in outcome || outcome.failure.code === "sql_error";
+    const isHealthy = !this.control.aborted &&
+      ("output" in outcome || outcome.failure.code === "sql_error");
     if (isHealthy && this.#file?.mayLinger && this.#file.end()) this.#linger();
     else this.#close();
     return outcome;

@@ -49,7 +49,8 @@ export function readPages(reader: Reader, request: PageRequest): PageRun {
 
     // Reading ahead for longer than it took to get here keeps the cost of all pages linear.
     // A random order cannot be run again at all, so it is read as far as possible at once.
-    const readsFar = request.page > 1 || findings.usesRandom;
+    const readsFar = request.page > 1 ||
+      findings.functions.some((name) => name.startsWith("random"));
     const now = Date.now();
     const aheadMs = Math.max(LIMITS.countAheadMs, readsFar ? 3 * (now - startedAt) : 0);
     let bytesLeft = readsFar ? LIMITS.readAheadBytes : LIMITS.firstReadAheadBytes;

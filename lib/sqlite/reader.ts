@@ -6,7 +6,8 @@ import type { Query } from "./values.ts";
 
 /** What an operation works with: one consistent view of one file, for the length of one job. */
 export class Reader {
-  tune?: (reader: Reader, read: Read) => void;
+  /** Wraps the running of each statement, to set the engine up for it. */
+  around?: <T>(query: Query, read: Read, work: () => T) => T;
   reportProgress?: (done: number) => void;
 
   constructor(
@@ -26,10 +27,10 @@ export class Reader {
 
   /** Compiles a read and sets the engine up to run it. */
   run<T>(query: Query, use: (read: Read) => T): T {
-    return this.inspect(query, (read) => {
-      this.tune?.(this, read);
-      return use(read);
-    });
+    return this.inspect(
+      query,
+      (read) => this.around ? this.around(query, read, () => use(read)) : use(read),
+    );
   }
 
   /** Does work that may be given up: nothing comes back if it takes much more than `ms`. */

@@ -7,6 +7,8 @@ import { cString, pointerFrom, sqlite } from "./symbols.ts";
 const FILE_POINTER = 7;
 const [NO_LOCK, SHARED_LOCK] = [0, 1];
 const SHORT_READ = 522;
+/** Newer versions want this much to lie mapped beyond what is fetched. */
+const SPARE_BYTES = 256;
 const HEADER_BYTES = 100;
 const WAL_INDEX_HEADER_BYTES = 48;
 
@@ -45,6 +47,8 @@ interface FileMethods {
   lock: Method<["pointer", "i32"]>;
   unlock: Method<["pointer", "i32"]>;
   mapShared: Method<["pointer", "i32", "i32", "i32", "buffer"]>;
+  fetch: Method<["pointer", "i64", "i32", "buffer"]>;
+  unfetch: Method<["pointer", "i64", "pointer"]>;
 }
 
 // Building a callable costs more than opening a file, and a VFS has only a few method tables.
@@ -57,6 +61,8 @@ function methodsOf(file: Deno.PointerObject): FileMethods {
     lock: method(table, 56, ["pointer", "i32"]),
     unlock: method(table, 64, ["pointer", "i32"]),
     mapShared: method(table, 104, ["pointer", "i32", "i32", "i32", "buffer"]),
+    fetch: method(table, 136, ["pointer", "i64", "i32", "buffer"]),
+    unfetch: method(table, 144, ["pointer", "i64", "pointer"]),
   }));
 }
 
@@ -88,6 +94,15 @@ export class VfsFile {
     const status = this.#methods.read.call(this.#file, this.#header, HEADER_BYTES, 0n);
     if (status !== OK && status !== SHORT_READ) throw sqliteError(status, "disk I/O error");
     return this.#header;
+  }
+
+  /** Maps the file now, and gives the address if the mapping reaches into its last page. */
+  mapping(length: number): Deno.PointerValue {
+    const address = pointerFrom((out) =>
+      this.#methods.fetch.call(this.#file, 0n, length - SPARE_BYTES, out)
+    );
+    if (address !== null) this.#methods.unfetch.call(this.#file, 0n, address);
+    return address;
   }
 
   /** Bytes that change with every commit to a WAL; nothing when no writer has it open. */

@@ -6,7 +6,9 @@ import { addFunctions } from "./functions/register.ts";
 import { Hiding } from "./hiding.ts";
 import { JobRunner, type Outcome } from "./job_runner.ts";
 import { type Operation, OPERATIONS } from "./operations.ts";
-import { tune } from "./tuning.ts";
+import type { PageRequest, PageRun } from "./read_pages.ts";
+import { NOMEM } from "./result_codes.ts";
+import { CAN_SPILL, tuned, type Tuning } from "./tuning.ts";
 
 export interface Job {
   target: Target;
@@ -28,16 +30,31 @@ let hideRules: string[] = [];
 
 const runner = new JobRunner(new Control(), (guard) => {
   addFunctions(guard.connection);
+  if (!CAN_SPILL) guard.connection.all("PRAGMA temp_store = MEMORY");
   if (hideRules.length > 0) guard.hide(new Hiding(guard.connection, hideRules));
 });
 
-function answer({ target, operation, input, deadline, hide }: Job): Outcome {
-  hideRules = hide;
+function attempt({ target, operation, input, deadline }: Job, tuning?: Tuning): Outcome {
   return runner.run(target, deadline, (reader) => {
-    reader.tune = tune;
+    reader.control.spilling = true;
     reader.reportProgress = (progress) => port.postMessage({ progress });
+    if (tuning) reader.around = (query, read, work) => tuned(reader, query, read, tuning, work);
     return OPERATIONS[operation](reader, input as never);
   });
+}
+
+/** Tunes the runs that a caller waits for, and runs plainly where tuning would change the answer. */
+function answer(job: Job): Outcome {
+  hideRules = job.hide;
+  const isFirstPage = job.operation === "readPages" && (job.input as PageRequest).page === 1;
+  if (!isFirstPage && job.operation !== "measureQuery") return attempt(job);
+  const tuning = { usesMemory: false, usesThreads: false };
+  const outcome = attempt(job, tuning);
+  // Pages from different runs tile only if every run breaks ties in the same way.
+  const mustRepeat = "failure" in outcome
+    ? tuning.usesMemory && outcome.failure.sqlite_code === NOMEM
+    : tuning.usesThreads && isFirstPage && (outcome.output as PageRun).pages[0].hasMore;
+  return mustRepeat ? attempt(job) : outcome;
 }
 
 port.onmessage = async ({ data: job }) => {

@@ -1,16 +1,15 @@
 import * as z from "zod";
-import { fits } from "../../budget.ts";
+import { abbreviate, fits } from "../../budget.ts";
 import { spellColumn } from "../../catalog/spelling.ts";
 import { compactItems } from "../../catalog/summary.ts";
 import { search, type SearchResult } from "../../search/search.ts";
-import { previewOf } from "../../sqlite/values.ts";
 import { connectionId, positiveInteger } from "../arguments.ts";
 import { noticesOf, withMostThatFit } from "../fitting.ts";
 import { defineTool } from "../tool.ts";
 
 const MOST_COLUMNS = 40;
 const FEWEST_COLUMNS = 6;
-const LONGEST_VALUE = 200;
+const LONGEST_COMMENT = 200;
 const NAMED_UNSEARCHED = 10;
 
 export const searchDatabase = defineTool({
@@ -48,10 +47,10 @@ function reply(found: SearchResult, mostColumns: number, mostItems: number): obj
   const unnamed = found.unsearched.length - unsearched.length;
   return {
     tables,
-    values: found.values.slice(0, mostItems).map(({ source, text }) => ({
+    values: found.values.slice(0, mostItems).map(({ source, text, length }) => ({
       table: source.table.name,
       column: source.column.name,
-      value: previewOf(text, LONGEST_VALUE),
+      value: length && length > text.length ? { text, length } : text,
     })),
     joins: found.joins.slice(0, mostItems),
     notices: noticesOf(
@@ -75,7 +74,7 @@ function describe({ table, matched }: SearchResult["tables"][number], most: numb
   return {
     name: table.name,
     kind: table.kind === "table" ? undefined : table.kind,
-    comment: table.comment?.slice(0, LONGEST_VALUE),
+    comment: table.comment && abbreviate(table.comment, LONGEST_COMMENT),
     error: table.problem,
     columns: compactItems({ ...table, columns: table.columns.filter((one) => kept.has(one)) }).join(
       ", ",

@@ -1,0 +1,78 @@
+import { comparable } from "../catalog/describe.ts";
+import type { Database } from "../databases/database.ts";
+import { LIMITS } from "../limits.ts";
+import { quoteName } from "../sqlite/tokens.ts";
+import type { Term } from "./question.ts";
+import type { StoredValue, TextColumn } from "./value_index.ts";
+import { isNumber, isUnspaced } from "./words.ts";
+
+const SCANNED_PATTERNS = 4;
+const ROWS_PER_PATTERN = 20;
+const EXCERPT_CHARS = 600;
+
+/** LIKE patterns for what the schema does not explain: whole runs first, then single words. */
+function patternsFor(terms: Term[], isName: (at: number) => boolean): string[] {
+  const runs: Term[][] = [[]];
+  terms.forEach((term, at) => {
+    const isSought = isNumber(term.word) || term.isMarked || term.isTelling && !isName(at) ||
+      term.word.length === 1 && runs.at(-1)!.length > 0;
+    if (isSought) runs.at(-1)!.push(term);
+    else runs.push([]);
+  });
+  const words = runs.flat().filter((term) => term.isTelling)
+    .sort((a, b) => Number(b.isMarked) - Number(a.isMarked) || b.word.length - a.word.length);
+  const phrases = runs.filter((run) =>
+    run.length > 1 && !isUnspaced(run[0].word) || run.length === 1 && !run[0].isTelling
+  );
+  const patterns = [...phrases, ...words.map((word) => [word])].map((run) =>
+    run.map(({ word }) => word).join("%")
+  );
+  return [...new Set(patterns)].filter((pattern) =>
+    pattern.length >= (isUnspaced(pattern) ? 1 : 3)
+  );
+}
+
+/** Looks in the columns that the index lacks, and reports those that it could not finish. */
+export async function scannedCandidates(
+  database: Database,
+  sources: TextColumn[],
+  terms: Term[],
+  isName: (at: number) => boolean,
+  ms: number,
+): Promise<{ values: StoredValue[]; unsearched: TextColumn[] }> {
+  const patterns = patternsFor(terms, isName);
+  const scans = patterns.slice(0, SCANNED_PATTERNS).flatMap((pattern) =>
+    sources.map((source) => ({ source, pattern }))
+  );
+  const results = await database.batch(
+    scans.map(({ source: { table, column }, pattern }) => {
+      const [name, from] = [comparable(column), quoteName(table.name)];
+      return {
+        // Shortest first, so that the value itself is not crowded out by those that mention it.
+        sql: `SELECT DISTINCT * FROM (
+          SELECT substr(v, 1, ${LIMITS.indexedValueChars}), length(v) AS size,
+            substr(v, max(1, instr(lower(v), ?) - ${EXCERPT_CHARS / 2}), ${EXCERPT_CHARS})
+          FROM (SELECT ${name} AS v FROM ${from}) WHERE v LIKE ? AND typeof(v) = 'text' LIMIT 2000) ORDER BY size`,
+        params: [pattern.split("%").reduce((a, b) => b.length > a.length ? b : a), `%${pattern}%`],
+        maxRows: ROWS_PER_PATTERN,
+      };
+    }),
+    ms,
+  );
+  const unfinished = scans.filter((_, at) =>
+    !results[at].complete && results[at].rows.length === 0
+  );
+  return {
+    values: results.flatMap(({ rows }, at) =>
+      (rows as [string, number, string][]).map(([text, length, excerpt]) => ({
+        source: scans[at].source,
+        text,
+        length,
+        excerpt,
+      }))
+    ),
+    unsearched: patterns.length > SCANNED_PATTERNS
+      ? sources
+      : [...new Set(unfinished.map(({ source }) => source))],
+  };
+}

@@ -1,0 +1,197 @@
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { isAbsolute, parse } from "node:path";
+import { CLIENTS } from "../lib/cli/options.ts";
+import { STATE_VARIABLES } from "../lib/cli/permissions.ts";
+import { readJsonLines } from "../scripts/support/folders.ts";
+import manifest from "../package.json" with { type: "json" };
+import { RawServer } from "./support/raw_server.ts";
+import {
+  denoDir,
+  eventually,
+  Folder,
+  IS_BINARY,
+  ROOT,
+  run,
+  serverCommand,
+  Session,
+} from "./support/serving.ts";
+
+const TABLE = "CREATE TABLE t AS SELECT 42 AS a";
+
+Deno.test("--help, --version and a wrong command line follow convention", async () => {
+  const cli = (...args) => run(serverCommand({ read: [], args }));
+  deepStrictEqual(await cli("--version"), {
+    code: 0,
+    stdout: `sqlite-mcp-server ${manifest.version}\n`,
+    stderr: "",
+  });
+  match((await cli("-h")).stdout, /Usage:[^]*--audit-log FILE/);
+  for (
+    const args of [
+      ["--nope"],
+      ["--max-chars", "12"],
+      ["--timeout-ms"],
+      ["config", "emacs", "a.db"],
+      ["audit"],
+    ]
+  ) {
+    const { code, stdout, stderr } = await cli(...args);
+    deepStrictEqual([code, stdout], [2, ""], args.join(" "));
+    match(stderr, /^sqlite-mcp-server: .* See --help\.\n$/);
+  }
+  match((await cli("--audit-log", "app.db")).stderr, /names a database/);
+  match((await cli("a/app.db", "b/app.sqlite")).stderr, /both have the connection id "app"/);
+});
+
+Deno.test("every printed configuration starts a server from the root folder", async () => {
+  using folder = new Folder();
+  Deno.mkdirSync(folder.file("my 数据, old"));
+  const path = folder.database("my 数据, old/a b.db", TABLE);
+  const other = folder.database("my 数据, old/other.db", TABLE);
+  const env = {
+    XDG_STATE_HOME: folder.file("state"),
+    LOCALAPPDATA: folder.file("state"),
+    DENO_DIR: denoDir(),
+  };
+  const log = folder.file("state/sqlite-mcp-server/server_audit.log");
+  for (const [index, client] of CLIENTS.entries()) {
+    const launch = {
+      read: [],
+      write: [folder.path],
+      env: STATE_VARIABLES,
+      args: ["config", client, "my 数据, old/a b.db"],
+    };
+    const { stdout, stderr } = await run(serverCommand(launch), { cwd: folder.path, env });
+    const server = JSON.parse(stdout)[client === "vscode" ? "servers" : "mcpServers"].sqlite;
+    ok(isAbsolute(server.command) && server.args.at(-1) === path);
+    if (!IS_BINARY) {
+      const grants = server.args.filter((arg) =>
+        arg.startsWith("--allow") && !arg.includes("DENO_SQLITE_PATH")
+      );
+      deepStrictEqual(grants, [
+        "--allow-ffi",
+        `--allow-read=${folder.path}`,
+        `--allow-write=${log}`,
+      ]);
+    }
+    if (client === "cursor") {
+      const link = new URL(/cursor:\S+/.exec(stderr)[0]);
+      deepStrictEqual(
+        JSON.parse(
+          new TextDecoder().decode(Uint8Array.fromBase64(link.searchParams.get("config"))),
+        ),
+        server,
+      );
+    }
+    await using session = await Session.start([server.command, ...server.args], {
+      cwd: parse(path).root,
+    });
+    deepStrictEqual(await session.rows("SELECT a FROM t"), [[42]]);
+    if (!IS_BINARY) {
+      equal(
+        (await session.failure("connect_database", { db_url: other })).code,
+        "permission_denied",
+      );
+    }
+    ok(readJsonLines(log).length > index);
+  }
+});
+
+Deno.test(
+  "doctor passes a good set-up and says how to mend a bad one",
+  { ignore: IS_BINARY },
+  async () => {
+    using folder = new Folder();
+    const path = folder.database("a.db", TABLE);
+    const good = await run(serverCommand({ read: [path], args: ["doctor", path] }));
+    equal(good.code, 0);
+    match(good.stdout, /ok +library: SQLite 3[^]*ok +database a: 1 tables/);
+
+    Deno.writeTextFileSync(folder.file("text.db"), "hello");
+    const log = folder.file("missing/audit.log");
+    const bad = await run(
+      serverCommand({
+        read: [folder.file("text.db")],
+        write: [log],
+        args: ["doctor", "--audit-log", log, path, folder.file("text.db")],
+      }),
+    );
+    equal(bad.code, 1);
+    ok(bad.stdout.includes(`Add --allow-read=${path}`));
+    match(
+      bad.stdout,
+      /FAIL +audit log[^]*Create the folder[^]*FAIL +database text: .* a text file/,
+    );
+  },
+);
+
+Deno.test("deno task start serves the file given, from where the user stands", {
+  ignore: IS_BINARY,
+}, async () => {
+  using folder = new Folder();
+  folder.database("mine.db", TABLE);
+  const command = [Deno.execPath(), "task", "--config", `${ROOT}/deno.json`, "start", "mine.db"];
+  await using session = await Session.start(command, {
+    cwd: folder.path,
+    env: { INIT_CWD: folder.path },
+  });
+  deepStrictEqual(await session.rows("SELECT a FROM t"), [[42]]);
+  const other = folder.database("other.db", TABLE);
+  equal((await session.failure("connect_database", { db_url: other })).code, "permission_denied");
+});
+
+Deno.test("four servers share one audit file through kill -9, and audit summarises it", async () => {
+  using folder = new Folder();
+  const [path, log] = [folder.database("a.db", TABLE), folder.file("audit.log")];
+  const servers = [0, 1, 2, 3].map(() =>
+    new RawServer(serverCommand({ read: [path], write: [log], args: ["--audit-log", log, path] }))
+  );
+  await Promise.all(servers.map(async (server, number) => {
+    for (let id = 0; id < 1500; id++) {
+      server.query(id, `SELECT ${id} -- ${number} ${"x".repeat(id % 300)}`, { timeout_ms: 60_000 });
+    }
+    await eventually(() => server.lines.length > 300, "it is busy");
+    await server[Symbol.asyncDispose]();
+  }));
+  const recorded = new Set(readJsonLines(log).map(({ sql }) => sql.replace(/ x*$/, "")));
+  servers.forEach((server, number) =>
+    ok(server.lines.every(({ id }) => recorded.has(`SELECT ${id} -- ${number}`)))
+  );
+
+  const record = (execution_ms, more) =>
+    JSON.stringify({
+      event: "execute_sql",
+      ts: "t",
+      client: "c",
+      connection_id: "a",
+      sql: `SELECT ${execution_ms}`,
+      execution_ms,
+      ok: true,
+      ...more,
+    });
+  const lines = Array.from({ length: 99 }, (_, at) => record(at + 1));
+  Deno.writeTextFileSync(
+    log,
+    `\ufeff${
+      [...lines, "{torn", record(100, { ok: false, code: "timeout", sql: "\x1b[2Jslow" })].join(
+        "\r\n",
+      )
+    }`,
+  );
+  const summary = JSON.parse(
+    (await run(serverCommand({ read: [log], args: ["audit", "--json", log] }))).stdout,
+  );
+  deepStrictEqual(summary.by_client.c, {
+    calls: 100,
+    failures: 1,
+    p50_ms: 50,
+    p95_ms: 95,
+    p99_ms: 99,
+    max_ms: 100,
+  });
+  const { stdout } = await run(serverCommand({ read: [log], args: ["audit", log] }));
+  match(
+    stdout,
+    /^100 calls, 1 failed \(timeout 1\)[^]*execute_sql +100 +1 +50[^]*100 ms .* \[2Jslow[^]*1 lines/,
+  );
+});

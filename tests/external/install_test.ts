@@ -1,0 +1,125 @@
+import { deepStrictEqual, equal, ok } from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { RawServer } from "../support/raw_server.ts";
+import { denoDir, Folder, ROOT, run, Session } from "../support/serving.ts";
+
+async function succeed(cwd, ...command) {
+  const { code, stdout, stderr } = await run(command, { cwd });
+  equal(code, 0, `${command.join(" ")}: ${stderr}`);
+  return stdout.trim();
+}
+
+async function answers(command, cwd) {
+  await using session = await Session.start(command, { cwd });
+  deepStrictEqual(await session.rows("SELECT a FROM t WHERE a REGEXP '4'"), [[42]]);
+  equal(
+    (await session.result("render_chart", { sql: "SELECT 'a', a FROM t", type: "bar" })).content[1]
+      .type,
+    "image",
+  );
+  equal(
+    (await session.failure("connect_database", { db_url: join(cwd, "other.db") })).code,
+    "permission_denied",
+  );
+}
+
+Deno.test("installing from a fresh clone", async (t) => {
+  using folder = new Folder();
+  const clone = folder.file("clone");
+  for (
+    const file of (await succeed(ROOT, "git", "ls-files", "-co", "--exclude-standard")).split("\n")
+  ) cpSync(join(ROOT, file), join(clone, file));
+  const git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"];
+  for (const step of [["init"], ["add", "."], ["commit", "-m", "test"]]) {
+    await succeed(clone, ...git, ...step);
+  }
+  const path = folder.database("a, 数据.db", "CREATE TABLE t AS SELECT 42 AS a");
+  const install = async (name, spec) => {
+    Deno.mkdirSync(folder.file(name));
+    Deno.writeTextFileSync(folder.file(`${name}/package.json`), "{}");
+    await succeed(folder.file(name), "npm", "install", spec);
+    return folder.file(`${name}/node_modules/.bin/sqlite-mcp-server`);
+  };
+
+  await t.step("a plain deno run is silent and leaves the clone as it was", async () => {
+    deepStrictEqual(await run([Deno.execPath(), "run", "--allow-ffi", "main.ts"], { cwd: clone }), {
+      code: 0,
+      stdout: "",
+      stderr: "",
+    });
+    equal(await succeed(clone, "git", "status", "--porcelain", "--ignored"), "");
+  });
+
+  await t.step("the packed command passes on stdio, signals and the exit status", async () => {
+    const tarball = (await succeed(clone, "npm", "pack")).split("\n").at(-1);
+    const bin = await install("packed", join(clone, tarball));
+    await answers([bin, "a, 数据.db"], folder.path);
+    equal((await run([bin, "doctor", folder.file("missing.db")])).code, 1);
+    equal((await run([bin, "--nope"])).code, 2);
+
+    await using server = new RawServer([bin, path]);
+    server.query(1, "SELECT 1");
+    await server.answerTo(1);
+    Deno.kill(server.child.pid, "SIGTERM");
+    equal(await server.exited, 0);
+
+    const env = { XDG_STATE_HOME: folder.file("state"), DENO_DIR: denoDir() };
+    const { command, args } =
+      JSON.parse((await run([bin, "config", "cursor", path], { env })).stdout).mcpServers.sqlite;
+    await answers([command, ...args], "/");
+  });
+
+  await t.step("from a git URL", async () => {
+    await answers([await install("from-git", `git+${pathToFileURL(clone)}`), path], folder.path);
+  });
+
+  await t.step("with deno install -g", async () => {
+    const plain = folder.copy(path, "plain.db");
+    const flags = [
+      "--allow-ffi",
+      `--allow-read=${plain}`,
+      "--config",
+      "deno.json",
+      "-n",
+      "sqlite-mcp-server",
+    ];
+    await succeed(
+      clone,
+      Deno.execPath(),
+      "install",
+      "-g",
+      "--root",
+      folder.file("global"),
+      ...flags,
+      "main.ts",
+    );
+    await answers([folder.file("global/bin/sqlite-mcp-server"), plain], folder.path);
+  });
+
+  await t.step("npm start serves the sample", async () => {
+    await using session = await Session.start(["npm", "start", "--silent"], { cwd: clone });
+    deepStrictEqual(await session.rows("SELECT count(*) FROM film"), [[60]]);
+  });
+
+  // With this stand-in for Deno's runtime the binary cannot run, but all that goes into it is built.
+  await t.step("deno task compile bakes the bundle and its permissions in", async () => {
+    const output = folder.file("binary");
+    const command = [
+      Deno.execPath(),
+      "task",
+      "compile",
+      "--target",
+      Deno.build.target,
+      "--output",
+      output,
+      path,
+    ];
+    const { code, stderr } = await run(command, { cwd: clone, env: { DENORT_BIN: "/bin/true" } });
+    equal(code, 0, stderr);
+    const binary = new TextDecoder().decode(Deno.readFileSync(output));
+    ok(binary.includes(`"read":["${folder.path}"]`) && binary.includes(`"--confine","${path}"`));
+    ok(binary.includes("chart_libraries.js") && binary.length > 6e6);
+  });
+});

@@ -1,0 +1,86 @@
+import { deepStrictEqual, equal, match } from "node:assert/strict";
+import { ENDLESS, eventually, SAMPLE_SQL, serve } from "./support/serving.ts";
+
+const HINTS = [
+  ["SELECT * FROM flim", /Did you mean film\b/],
+  ["SELECT * FROM public.film", /without a schema/],
+  ["SELECT titel FROM film", /film\.title/],
+  ["SELECT r.title FROM rental r JOIN film AS f USING (film_id)", /Write f\.title \(table film\)/],
+  ["SELECT film.title FROM film f", /Write f\.title/],
+  [
+    "SELECT city FROM film f",
+    /is in customer.*JOIN rental ON rental\.film_id = f\.film_id JOIN customer ON/,
+  ],
+  ["SELECT film_id FROM film f, rental", /f\.film_id \(table film\) or rental\.film_id/],
+  ["SELECT zzz FROM actor", /actor has actor_id, first_name, last_name/],
+  ["SELECT Unit Price FROM goods", /Quote "Unit Price"/],
+  ["SELECT order FROM goods", /keyword/],
+  ["SELECT YEAR(rented_at), NOW() FROM rental", /strftime\('%Y'.*datetime\('now'\)/],
+  ["SELECT DATE_TRUNC('month', rented_at) FROM rental", /start of month/],
+  ["SELECT EXTRACT(YEAR FROM rented_at) FROM rental", /strftime/],
+  ["SELECT 1 FROM film WHERE title ILIKE 'a%'", /Write LIKE/],
+  ["SELECT TOP 5 title FROM film", /LIMIT n/],
+  ["SELECT length::text FROM film", /CAST/],
+  ["SELECT rented_at + INTERVAL '1 day' FROM rental", /date\(d, '\+1 day'\)/],
+  ["SHOW TABLES", /get_schema_summary/],
+  ["SELECT * FROM information_schema.tables", /sqlite_schema/],
+  ["SELECT lenght(title) FROM film", /length\(\)/],
+  ["SELECT '中',\n  title,\nFROM film", /line 3, column 1/],
+  ["SELECT 1 FROM film WHERE title = 'it's", /apostrophe/],
+  ["SELECT 1 FROM film WHERE title = ‘Up’", /curly quotes/],
+  ["SELECT\u00a0title FROM film", /U\+00A0/],
+  ["SELECT (1 + (2)", /2 opening and 1 closing/],
+  ["SELECT 1 FROM film WHERE count(*) > 1", /HAVING/],
+];
+
+Deno.test("errors carry the fix", async (t) => {
+  await using server = await serve(`${SAMPLE_SQL}; CREATE TABLE goods ("Unit Price", "order")`);
+
+  await t.step("in execute_sql and explain_sql alike", async () => {
+    for (const [sql, hint] of HINTS) {
+      match((await server.failure("execute_sql", { sql })).hint ?? "", hint, sql);
+      match((await server.call("explain_sql", { sql })).hint, hint, sql);
+    }
+  });
+
+  await t.step("wherever a table is named", async () => {
+    for (
+      const [tool, args] of [["get_ddl", { tables: "rentals" }], ["get_schema_summary", {
+        tables: "rentals",
+      }], ["profile_table", { table: "rentals" }]]
+    ) {
+      match((await server.failure(tool, args)).hint, /Did you mean rental\?/);
+    }
+  });
+
+  await t.step("an empty result names the stored spelling", async () => {
+    const notices = async (sql, params) =>
+      (await server.call("execute_sql", { sql, params })).notices;
+    deepStrictEqual(await notices("SELECT * FROM actor WHERE first_name = 'Penelope'"), [
+      "actor.first_name has no 'Penelope', but has 'PENELOPE'.",
+    ]);
+    match(
+      (await notices("SELECT count(*) FROM customer c WHERE c.city IN ('Oslo', ?)", [
+        " SÃO  PAULO",
+      ]))[0],
+      /has 'São Paulo'/,
+    );
+    equal(
+      await notices("SELECT * FROM actor WHERE first_name = 'PENELOPE' AND actor_id < 0"),
+      undefined,
+    );
+    equal(await notices("SELECT * FROM actor WHERE first_name = 'Nobody'"), undefined);
+  });
+
+  await t.step("a timeout names its cause", async () => {
+    // The cause is left out if it cannot be had within moments, as on a busy machine.
+    const hints = (sql, cause) =>
+      eventually(
+        async () =>
+          cause.test((await server.failure("execute_sql", { sql, timeout_ms: 100 })).hint),
+        `the hint matches ${cause}`,
+      );
+    await hints("SELECT count(*) FROM rental a, rental b, rental c", /^Cross join/);
+    await hints(ENDLESS, /^A recursive query/);
+  });
+});

@@ -1,0 +1,122 @@
+import { deepStrictEqual, equal, match, ok, rejects } from "node:assert/strict";
+import { request } from "node:http";
+import { serveHttp, TOKEN } from "./support/http_server.ts";
+import { delay, ENDLESS, eventually, Folder, SAMPLE_SQL, serve, write } from "./support/serving.ts";
+
+function post(url, headers, body = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}') {
+  const all = {
+    authorization: `Bearer ${TOKEN}`,
+    "content-type": "application/json",
+    accept: "application/json, text/event-stream",
+    ...headers,
+  };
+  return new Promise((resolve, reject) => {
+    request(
+      url,
+      { method: "POST", headers: all, agent: false },
+      (response) => resolve(response.resume().statusCode),
+    ).on("error", reject).end(body);
+  });
+}
+
+Deno.test("Streamable HTTP", async (t) => {
+  using folder = new Folder();
+  const path = folder.database("app.db", SAMPLE_SQL);
+  await using server = await serveHttp([folder.path], [path]);
+  await using alice = await server.connect({ clientName: "alice" });
+  await using bob = await server.connect({ clientName: "Cline" });
+
+  await t.step("checks the token, Host, Origin, session and size", async () => {
+    const { url } = server;
+    equal(url.hostname, "127.0.0.1");
+    equal(await post(url, { origin: "http://localhost:3000" }), 200);
+    for (const authorization of ["", `Bearer ${TOKEN}x`, TOKEN]) {
+      equal(await post(url, { authorization }), 401);
+    }
+    equal(await post(url, { host: "other.example" }), 403);
+    for (const origin of ["https://other.example", "null"]) equal(await post(url, { origin }), 403);
+    equal(await post(url, { "mcp-session-id": "e30.forged" }), 404);
+    equal(await post(url, {}, "{"), 400);
+    equal(await post(url, { "content-length": 5 << 20 }), 413);
+  });
+
+  await t.step("keeps each client's ids, budget and queries to itself", async () => {
+    const { connection_id } = await alice.call("connect_database", { db_url: path });
+    deepStrictEqual(await alice.rows("SELECT 'private'", { connection_id }), [["private"]]);
+    equal(
+      (await bob.failure("execute_sql", { connection_id, sql: "SELECT 1" })).code,
+      "unknown_connection",
+    );
+    const sizes = await Promise.all(
+      [alice, bob].map(async (one) =>
+        (await one.text("execute_sql", { sql: "SELECT * FROM rental" })).length
+      ),
+    );
+    ok(sizes[0] > 20_000 && sizes[1] < 8000);
+    const figures =
+      (await bob.client.readResource({ uri: "sqlite://audit/summary" })).contents[0].text;
+    ok(figures.includes("alice") && !figures.includes("private"));
+  });
+
+  await t.step("lets no client starve another, and cancels", async () => {
+    const controller = new AbortController();
+    const args = { sql: `${ENDLESS} CROSS JOIN film`, timeout_ms: 600_000 };
+    const hogs = Array.from(
+      { length: 12 },
+      () => rejects(alice.result("execute_sql", args, { signal: controller.signal })),
+    );
+    await delay(500);
+    deepStrictEqual(
+      await bob.rows("SELECT count(*) FROM revenue_by_category", { timeout_ms: 20_000 }),
+      [[6]],
+    );
+    controller.abort();
+    await Promise.all(hogs);
+    const canWrite = () =>
+      Promise.try(write, path, "UPDATE film SET length = 1").then(() => true, () => false);
+    await eventually(canWrite, "the queries have ended");
+  });
+
+  await t.step("gives alternate pages from two replicas", async () => {
+    Deno.mkdirSync(folder.file("replica"));
+    const replica = folder.copy(path, "replica/app.db");
+    await using second = await serveHttp([replica], [replica]);
+    let turn = 0;
+    await using balanced = await server.connect({
+      clientName: "Cline",
+      fetch: (_, init) => fetch([server, second][turn++ % 2].url, init),
+    });
+    const sql = "SELECT * FROM rental ORDER BY amount";
+    const rows = await balanced.rows(sql, { connection_id: "app" });
+    ok(turn > 10);
+    deepStrictEqual(rows, await alice.rows(sql));
+  });
+});
+
+Deno.test("with a token for each user, new sessions share the user's rate limit", async () => {
+  using folder = new Folder();
+  const [path, other] = [folder.database("a.db", "CREATE TABLE t (a)"), "0123456789abcdef-two"];
+  Deno.writeTextFileSync(folder.file("tokens"), `\ufeff# team\r\n${TOKEN}\r\n${other}\r\n`);
+  await using server = await serveHttp([folder.path], [
+    "--token-file",
+    folder.file("tokens"),
+    "--rate-limit",
+    "1",
+    path,
+  ]);
+  const codes = [];
+  for (const token of [TOKEN, TOKEN, other]) {
+    await using session = await server.connect({ token });
+    codes.push((await session.reply("get_ddl")).code);
+  }
+  deepStrictEqual(codes, [undefined, "rate_limited", undefined]);
+});
+
+Deno.test("--rate-limit refuses with the time to wait, and audits the refusal", async () => {
+  await using server = await serve(undefined, { audit: true, args: ["--rate-limit", "3"] });
+  for (let call = 0; call < 3; call++) await server.rows("SELECT 1");
+  const { code, hint, retry_after_ms } = await server.failure("execute_sql", { sql: "SELECT 1" });
+  deepStrictEqual([code, server.records()[3].code], ["rate_limited", "rate_limited"]);
+  ok(retry_after_ms > 0 && retry_after_ms <= 60_000);
+  match(hint, /Wait \d+ s/);
+});

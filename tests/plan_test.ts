@@ -1,0 +1,106 @@
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { ENDLESS, numbers, serve, writer } from "./support/serving.ts";
+
+Deno.test("explain_sql as an adviser", async (t) => {
+  await using server = await serve(`
+    CREATE TABLE shop (id INTEGER PRIMARY KEY, code TEXT);
+    CREATE TABLE sale (id INTEGER PRIMARY KEY, shop_code TEXT, "buyer mail" TEXT, day INT, amount REAL);
+    CREATE INDEX sale_day ON sale (day);
+    ${numbers(2000)} INSERT INTO shop SELECT i, 'S' || i FROM n;
+    ${
+    numbers(50_000)
+  } INSERT INTO sale SELECT i, 'S' || (i % 2000), 'B' || i, i % 500, i * 7 % 9973 FROM n;
+    CREATE VIEW large_sale AS SELECT * FROM sale WHERE amount > 9970;`);
+  const explain = (sql, more) => server.call("explain_sql", { sql, ...more });
+
+  await t.step("estimates the rows visited without running the query", async () => {
+    equal((await explain("SELECT sum(amount) FROM sale")).estimate.rows_visited, 50_000);
+    equal((await explain("SELECT * FROM sale WHERE id = 5")).estimate.rows_visited, 1);
+    equal((await explain("SELECT * FROM sale LIMIT 10")).estimate.rows_visited, 10);
+    const ranged =
+      (await explain("SELECT * FROM sale WHERE day < ?", { params: [50] })).estimate.rows_visited;
+    ok(ranged > 3500 && ranged < 6500, `${ranged}`);
+    ok((await explain("SELECT count(*) FROM sale a, sale b, sale c")).estimate.ms > 1e6);
+  });
+
+  await t.step("warns of scans, sorts, automatic indexes and cross joins", async () => {
+    const warnings = async (sql) => (await explain(sql)).warnings?.join(" ");
+    match(
+      await warnings("SELECT * FROM sale ORDER BY amount"),
+      /(?=.*Full scan of sale)(?=.*50,000 rows are sorted)/,
+    );
+    match(await warnings("SELECT * FROM shop JOIN sale ON shop_code = code"), /automatic index/);
+    match(await warnings("SELECT * FROM shop, sale"), /^Cross join/);
+    equal(await warnings("SELECT * FROM sale WHERE day = 3"), undefined);
+  });
+
+  await t.step("suggests indexes that the planner then really uses", async () => {
+    using app = writer(server.path);
+    for (
+      const [sql, target] of [
+        [`SELECT * FROM sale s WHERE s."buyer mail" = 'B7'`, 'sale("buyer mail")'],
+        [`SELECT * FROM sale WHERE lower("buyer mail") = 'b7'`, 'sale(lower("buyer mail"))'],
+        [`SELECT * FROM sale WHERE "buyer mail" LIKE 'b777%'`, 'sale("buyer mail" COLLATE NOCASE)'],
+        ["SELECT * FROM sale ORDER BY amount DESC LIMIT 5", "sale(amount)"],
+        ["SELECT * FROM large_sale", "sale(amount)"],
+        ["SELECT * FROM shop JOIN sale ON shop_code = code WHERE shop.id = 3", "sale(shop_code)"],
+      ]
+    ) {
+      const [{ create_sql, plan }] = (await explain(sql)).suggested_indexes;
+      equal(create_sql.split(" ON ")[1], target, sql);
+      app.exec(create_sql);
+      const after = await explain(sql);
+      deepStrictEqual([after.plan, after.suggested_indexes], [plan, undefined], sql);
+      app.exec(`DROP INDEX ${create_sql.split(" ")[2]}`);
+    }
+  });
+
+  await t.step("suggests none for a query that is already served", async () => {
+    for (const where of ["id = 1", "day = 7", "id BETWEEN 5 AND 50", "1"]) {
+      equal(
+        (await explain(`SELECT * FROM sale WHERE ${where}`)).suggested_indexes,
+        undefined,
+        where,
+      );
+    }
+  });
+
+  await t.step("analyze measures, also a query that does not finish", async () => {
+    const { analysis } = await explain("SELECT * FROM sale ORDER BY amount", { analyze: true });
+    deepStrictEqual([analysis.rows, analysis.sorts, analysis.fullscan_steps, analysis.finished], [
+      50_000,
+      1,
+      49_999,
+      true,
+    ]);
+    await using hurried = await serve("SELECT 1", { args: ["--timeout-ms", "2000"] });
+    equal(
+      (await hurried.call("explain_sql", { sql: ENDLESS, analyze: true })).analysis.finished,
+      false,
+    );
+  });
+});
+
+Deno.test("settings for large files leave results, their order and their pages as they are", async () => {
+  await using server = await serve(
+    `CREATE TABLE t AS ${
+      numbers(400_000)
+    } SELECT i, i * 7919 % 1500 AS k, hex(zeroblob(50)) AS pad FROM n`,
+  );
+  using reference = writer(server.path);
+  for (
+    const sql of [
+      "SELECT k % 7 AS g, count(*), min(i) FROM t GROUP BY g",
+      "SELECT k, i, max(pad) > '' FROM t GROUP BY k ORDER BY count(*)",
+      "SELECT substr(group_concat(i), -30) FROM t GROUP BY k % 3",
+      "SELECT count(DISTINCT i) FROM t",
+      "SELECT i FROM t ORDER BY k LIMIT 5 OFFSET 5000",
+    ]
+  ) {
+    deepStrictEqual(
+      await server.rows(sql, { timeout_ms: 60_000 }),
+      reference.prepare(sql).all().map(Object.values),
+      sql,
+    );
+  }
+});
