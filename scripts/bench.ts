@@ -6,6 +6,11 @@ import { DATA, exists } from "./support/folders.ts";
 const PARTS: Record<string, () => Promise<void>> = {
   light: async () => (await import("./bench/peers.ts")).benchLight(),
   heavy: async () => (await import("./bench/peers.ts")).benchHeavy(),
+  search: async () => (await import("./bench/search.ts")).benchSearch(),
+  hints: async () => (await import("./bench/hints.ts")).benchHints(),
+  advice: async () => (await import("./bench/advice.ts")).benchAdvice(),
+  features: async () => (await import("./bench/features.ts")).benchFeatures(),
+  scale: async () => (await import("./bench/scale.ts")).benchScale(),
 };
 
 const unknown = Deno.args.filter((name) => !Object.hasOwn(PARTS, name));

@@ -1,4 +1,4 @@
-import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { deepStrictEqual, match, ok } from "node:assert/strict";
 import { numbers, serve } from "./support/serving.ts";
 
 Deno.test("a small table is profiled exactly", async () => {

@@ -1,4 +1,4 @@
-import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { deepStrictEqual, equal, match } from "node:assert/strict";
 import { numbers, SAMPLE_SQL, serve, write, writer } from "./support/serving.ts";
 
 const names = (reply) => reply.tables.map(({ name }) => name);

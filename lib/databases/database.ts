@@ -1,4 +1,4 @@
-import { hasCode, ToolError } from "../errors.ts";
+import { hasCode } from "../errors.ts";
 import type { Deadline } from "../pool/deadline.ts";
 import type { Pool } from "../pool/pool.ts";
 import type { Target } from "../sqlite/database_file.ts";
@@ -51,10 +51,8 @@ export class Database {
     return queries.length > 0 ? this.run("fetchRows", { queries, sliceMs }) : Promise.resolve([]);
   }
 
-  async query(query: RowQuery): Promise<Rows> {
-    const [result] = await this.batch([query]);
-    if (result.failure) throw ToolError.from(result.failure);
-    return result;
+  query(query: RowQuery): Promise<Rows> {
+    return this.run("fetchResult", query);
   }
 
   /** Time for work that may stop early: `ms`, or a share of what is left if that is less. */

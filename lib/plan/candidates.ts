@@ -37,7 +37,10 @@ export function candidateSets(selects: Select[], reads: QueryPlan["reads"]): Can
         const rest = needed.filter((name) =>
           !terms.some((term) => term === name || term.startsWith(`${name} `))
         );
-        return [terms, [...terms, ...rest]];
+        // An index that holds every column would only be a second copy of the table.
+        return new Set(read.map(({ column }) => column)).size < table.columns.length
+          ? [terms, [...terms, ...rest]]
+          : [terms];
       }).map((terms) => [{ table, terms: [...new Set(terms)] }]);
     });
     return [...singles, ...forAlternatives]

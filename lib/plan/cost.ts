@@ -8,7 +8,7 @@ import type { Select, Source } from "./shape.ts";
 import type { Statistics } from "./statistics.ts";
 
 /** Microseconds for each row. */
-const COSTS = { scan: 0.08, count: 0.01, seek: 0.3, coldSeek: 1.2, sort: 0.03, output: 0.1 };
+const COSTS = { scan: 0.05, count: 0.002, seek: 0.3, coldSeek: 1.2, sort: 0.03, output: 0.1 };
 /** Past this many rows a table's pages are seldom in the cache when they are sought. */
 const COLD_ROWS = 100_000;
 const UNKNOWN_ROWS = 100;
@@ -164,7 +164,13 @@ class Walk {
     const seek = size > COLD_ROWS ? COSTS.coldSeek : COSTS.seek;
     const rowLookup = /USING INDEX/.test(detail) ? seek : 0;
 
-    if (detail.startsWith("SCAN")) {
+    // For min() and max() the plan says SEARCH, even where no index spares it the scan.
+    const isRowidEnd = source?.select.results.some((term) =>
+      term.some(({ text }) =>
+        foldName(text) === foldName(primaryKeyOf(source.table).join() || "rowid")
+      )
+    );
+    if (detail.startsWith("SCAN") || !detail.includes(" USING ") && !isRowidEnd) {
       const visited = /VIRTUAL TABLE INDEX \d+:./.test(detail)
         ? Math.min(size, UNKNOWN_ROWS)
         : size;

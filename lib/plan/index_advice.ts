@@ -66,7 +66,7 @@ export async function suggestIndexes(database: Database, subject: Subject): Prom
       const addsToBest = indexes.length > best.indexes.length &&
         best.indexes.every((one) => indexes.includes(one));
       return helps && addsToBest ? [{ indexes, steps, microseconds }] : [];
-    }).sort((a, b) => priceOf(a) - priceOf(b));
+    }).sort((a, b) => priceOf(a, best) - priceOf(b, best));
     if (!next) break;
     for (const { sql } of next.indexes.slice(best.indexes.length)) {
       suggestions.push({ createSql: sql, steps: next.steps });
@@ -76,8 +76,9 @@ export async function suggestIndexes(database: Database, subject: Subject): Prom
   return suggestions;
 }
 
-function priceOf({ indexes, microseconds }: Trial): number {
-  return (microseconds + LEAST_SAVING_MICROSECONDS) *
+/** Once nearly all the time is gone, a narrower index beats a slightly faster one. */
+function priceOf({ indexes, microseconds }: Trial, before: Trial): number {
+  return (microseconds + before.microseconds / 100) *
     GAIN_PER_TERM ** indexes.flatMap(({ terms }) => terms).length;
 }
 

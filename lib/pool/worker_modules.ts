@@ -12,6 +12,7 @@ import connection from "../sqlite/connection.ts" with { type: "text" };
 import control from "../sqlite/control.ts" with { type: "text" };
 import csvWriter from "../sqlite/csv_writer.ts" with { type: "text" };
 import databaseFile from "../sqlite/database_file.ts" with { type: "text" };
+import distinctTexts from "../sqlite/distinct_texts.ts" with { type: "text" };
 import exportRows from "../sqlite/export_rows.ts" with { type: "text" };
 import fetchRows from "../sqlite/fetch_rows.ts" with { type: "text" };
 import call from "../sqlite/functions/call.ts" with { type: "text" };
@@ -60,6 +61,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/control.ts": control,
   "sqlite/csv_writer.ts": csvWriter,
   "sqlite/database_file.ts": databaseFile,
+  "sqlite/distinct_texts.ts": distinctTexts,
   "sqlite/export_rows.ts": exportRows,
   "sqlite/fetch_rows.ts": fetchRows,
   "sqlite/functions/call.ts": call,

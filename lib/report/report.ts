@@ -82,7 +82,7 @@ async function sectionHtml(
     const rows = await advised(
       database,
       { sql },
-      database.query({ sql, maxRows: LIMITS.reportRows }),
+      database.query({ sql, maxRows: LIMITS.reportRows, textBytes: 4 * LONGEST_CELL }),
     );
     const cut = rows.complete ? [] : [`Only the first ${LIMITS.reportRows} rows are shown.`];
     const notices = [...rows.notices ?? [], ...cut];

@@ -1,7 +1,8 @@
-import { comparable } from "../catalog/describe.ts";
+import { largestAccepted } from "../budget.ts";
 import { type Column, holdsData, isNumeric, type Table } from "../catalog/table.ts";
 import type { Database } from "../databases/database.ts";
 import { LIMITS } from "../limits.ts";
+import type { ColumnTexts } from "../sqlite/distinct_texts.ts";
 import { quoteName } from "../sqlite/tokens.ts";
 import { Postings } from "./postings.ts";
 import { isFiller, wordsOf } from "./words.ts";
@@ -24,8 +25,7 @@ export interface StoredValue {
   excerpt?: string;
 }
 
-const COLUMNS_AT_ONCE = 40;
-const ONE_COLUMN_MS = 80;
+const TABLES_AT_ONCE = 50;
 /** A word that more values share no longer tells them apart; they are still found whole. */
 const MOST_FOUND = 100;
 const CHARS_PER_VALUE = 40;
@@ -34,17 +34,18 @@ const CHARS_PER_VALUE = 40;
 export class ValueIndex {
   /** Each value under its whole phrase, and under each of its words if it has several. */
   readonly #postings = new Postings();
-  readonly #texts: string[] = [];
-  readonly #sources: TextColumn[] = [];
+  /** A value's number is its place in `joined` plus the column's `start`, which spares an object each. */
+  readonly #columns: { source: TextColumn; joined: string; start: number }[] = [];
   /** Their places in the name index. */
   readonly tablesWithText = new Set<number>();
-  readonly #unread: TextColumn[];
+  /** By table. */
+  readonly #unread: TextColumn[][];
   readonly #partial: TextColumn[] = [];
   #room: number = LIMITS.indexedValues;
   #filling: Promise<unknown> = Promise.resolve();
 
   constructor(tables: Table[]) {
-    this.#unread = tables.flatMap((table, place) =>
+    this.#unread = tables.map((table, place) =>
       holdsData(table)
         ? table.columns.filter((column) => !isNumeric(column)).map((column) => ({
           place,
@@ -53,12 +54,12 @@ export class ValueIndex {
           size: 0,
         }))
         : []
-    );
+    ).filter((sources) => sources.length > 0);
   }
 
   /** The columns that hold text which is not in the index. */
   get unindexed(): TextColumn[] {
-    return [...this.#partial, ...this.#unread];
+    return [...this.#partial, ...this.#unread.flat()];
   }
 
   /** Reads more columns for about `ms`, after any other call that is doing so. */
@@ -86,51 +87,60 @@ export class ValueIndex {
 
   #find(key: string): StoredValue[] {
     const found = this.#postings.find(key).take(MOST_FOUND);
-    return Array.from(found, (id) => ({ source: this.#sources[id], text: this.#texts[id] }));
+    return Array.from(found, (id) => {
+      const columns = this.#columns;
+      const { source, joined, start } = columns[
+        largestAccepted(columns.length - 1, (at) => columns[at].start <= id)
+      ];
+      return { source, text: joined.slice(id - start, joined.indexOf("\0", id - start)) };
+    });
   }
 
   async #fillUntil(database: Database, stopAt: number): Promise<void> {
     while (this.#unread.length > 0 && this.#room > 0 && Date.now() < stopAt) {
-      const sources = this.#unread.slice(0, COLUMNS_AT_ONCE);
-      const results = await database.batch(
-        sources.map(({ table, column }) => ({
-          sql: `SELECT DISTINCT substr(${comparable(column)}, 1, ${
-            LIMITS.indexedValueChars + 1
-          }) COLLATE BINARY
-            FROM ${quoteName(table.name)} WHERE typeof(${quoteName(column.name)}) = 'text'`,
-          maxRows: LIMITS.indexedValuesPerColumn,
-          sliceMs: ONE_COLUMN_MS,
-        })),
-        stopAt - Date.now(),
+      const queries = this.#unread.slice(0, TABLES_AT_ONCE).map((sources) =>
+        `SELECT ${sources.map(({ column }) => quoteName(column.name))} FROM ${
+          quoteName(sources[0].table.name)
+        }`
       );
-      for (const [at, { rows, complete, failure }] of results.entries()) {
-        if (Date.now() >= stopAt && !complete) return;
-        sources[at].size = rows.length;
-        if (rows.length > 0) this.tablesWithText.add(sources[at].place);
-        const texts = rows.map(([text]) => text as string);
-        const fitting = texts.filter((text) => text.length <= LIMITS.indexedValueChars);
-        // A column that is only partly read must be scanned anyway, so it is not given the room.
-        const isWhole = complete && this.#add(sources[at], fitting) &&
-          fitting.length === texts.length;
-        if (!isWhole && failure?.code !== "sql_error") this.#partial.push(sources[at]);
-        this.#unread.shift();
-        if (rows.length > 2000) await database.deadline.pause();
+      const results = await database.run("distinctTexts", {
+        queries,
+        sliceMs: stopAt - Date.now(),
+      });
+      let pausedAt = Date.now();
+      for (const columns of results) {
+        const sources = this.#unread.shift()!;
+        sources.forEach((source, at) => {
+          const isWhole = columns
+            ? this.#add(source, columns[at])
+            : source.table.problem !== undefined;
+          if (!isWhole) this.#partial.push(source);
+        });
+        if (Date.now() - pausedAt < 20) continue;
+        await database.deadline.pause();
+        pausedAt = Date.now();
       }
+      if (results.length < queries.length) return;
     }
   }
 
-  #add(source: TextColumn, texts: string[]): boolean {
-    const size = texts.reduce((sum, text) => sum + Math.max(1, text.length / CHARS_PER_VALUE), 0);
+  /** Whether all the column's texts are now in the index. */
+  #add(source: TextColumn, { joined, count, isWhole }: ColumnTexts): boolean {
+    source.size = count;
+    if (count > 0 || !isWhole) this.tablesWithText.add(source.place);
+    if (joined === "") return isWhole;
+    const size = Math.max(count, joined.length / CHARS_PER_VALUE);
     if (size > this.#room) return false;
     this.#room -= size;
-    for (const text of texts) {
-      const id = this.#texts.push(text) - 1;
-      this.#sources.push(source);
-      const words = wordsOf(text);
-      this.#postings.add(words.join(" "), id);
+    const last = this.#columns.at(-1);
+    const start = last ? last.start + last.joined.length : 0;
+    this.#columns.push({ source, joined, start });
+    for (let at = 0, end; (end = joined.indexOf("\0", at)) >= 0; at = end + 1) {
+      const words = wordsOf(joined.slice(at, end));
+      this.#postings.add(words.join(" "), start + at);
       if (words.length === 1) continue;
-      for (const word of words) if (!isFiller(word)) this.#postings.add(` ${word}`, id);
+      for (const word of words) if (!isFiller(word)) this.#postings.add(` ${word}`, start + at);
     }
-    return true;
+    return isWhole;
   }
 }

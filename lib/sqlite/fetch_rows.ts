@@ -5,6 +5,8 @@ import type { Query, SqlValue } from "./values.ts";
 
 export interface RowQuery extends Query {
   maxRows?: number;
+  /** Keep no more than so many bytes of each text. */
+  textBytes?: number;
   /** Keep about one row in so many, the same ones each time. */
   every?: number;
   /** Read to the end, keeping an even sample of between one and two times this many rows. */
@@ -56,7 +58,7 @@ export function fetchRows(reader: Reader, { queries, sliceMs = Infinity }: Batch
         if (result.seen % 256 === 0 && Date.now() > until) return;
         if (lot >= share) continue;
         result.typeCounts?.forEach((counts, column) => counts[statement.type(column)]++);
-        const row = statement.row();
+        const row = statement.row(query.textBytes);
         bytesLeft -= sizeOf(row);
         if (bytesLeft < 0) throw tooMuchData();
         result.rows.push(row);
@@ -84,6 +86,13 @@ export function fetchRows(reader: Reader, { queries, sliceMs = Infinity }: Batch
     }
     return result;
   });
+}
+
+/** The rows of one query, whose fault is the job's. */
+export function fetchResult(reader: Reader, query: RowQuery): Rows {
+  const [result] = fetchRows(reader, { queries: [query] });
+  if (result.failure) throw ToolError.from(result.failure);
+  return result;
 }
 
 function tooMuchData(): ToolError {

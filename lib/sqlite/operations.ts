@@ -1,5 +1,6 @@
+import { distinctTexts } from "./distinct_texts.ts";
 import { exportRows } from "./export_rows.ts";
-import { fetchRows } from "./fetch_rows.ts";
+import { fetchResult, fetchRows } from "./fetch_rows.ts";
 import type { HiddenSet } from "./hidden_set.ts";
 import { tryIndexes } from "./index_trials.ts";
 import { measureQuery } from "./measure.ts";
@@ -20,7 +21,9 @@ function describeFile({ file, guard }: Reader, _: null): FileFacts {
 
 /** Everything a worker can be asked to do. Each may be run again if the file changes under it. */
 export const OPERATIONS = {
+  distinctTexts,
   exportRows,
+  fetchResult,
   fetchRows,
   measureQuery,
   planQuery,

@@ -134,14 +134,16 @@ export class Statement {
     return sqlite.sqlite3_column_bytes(this.handle, column);
   }
 
-  value(column: number): SqlValue {
+  value(column: number, textBytes?: number): SqlValue {
     switch (this.type(column)) {
       case INTEGER:
         return this.integer(column);
       case REAL:
         return this.real(column);
       case TEXT:
-        return utf8.decode(this.text(column));
+        return utf8.decode(
+          textBytes ? this.text(column).subarray(0, textBytes) : this.text(column),
+        );
       case BLOB:
         return this.blob(column).slice();
       default:
@@ -149,9 +151,9 @@ export class Statement {
     }
   }
 
-  row(): SqlValue[] {
+  row(textBytes?: number): SqlValue[] {
     const row = new Array<SqlValue>(this.columnCount);
-    for (let column = 0; column < row.length; column++) row[column] = this.value(column);
+    for (let column = 0; column < row.length; column++) row[column] = this.value(column, textBytes);
     return row;
   }
 

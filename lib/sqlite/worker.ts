@@ -47,7 +47,9 @@ function attempt({ target, operation, input, deadline }: Job, tuning?: Tuning): 
 function answer(job: Job): Outcome {
   hideRules = job.hide;
   const isFirstPage = job.operation === "readPages" && (job.input as PageRequest).page === 1;
-  if (!isFirstPage && job.operation !== "measureQuery") return attempt(job);
+  if (!isFirstPage && job.operation !== "measureQuery" && job.operation !== "fetchResult") {
+    return attempt(job);
+  }
   const tuning = { usesMemory: false, usesThreads: false };
   const outcome = attempt(job, tuning);
   // Pages from different runs tile only if every run breaks ties in the same way.

@@ -43,7 +43,9 @@ export async function bundle(output: string = join(ROOT, "dist")): Promise<strin
   replace(
     own("lib/report/libraries.ts"),
     `import source from "./chart_libraries.js" with { type: "text" };
-     export default (await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })))).default;`,
+     const module = {};
+     new Function("module", source)(module);
+     export default module.exports.default;`,
   );
   Deno.writeTextFileSync(work.file("chart_libraries.js"), "");
   Deno.writeTextFileSync(work.file("imports.json"), JSON.stringify({ imports }));
@@ -61,7 +63,7 @@ export async function bundle(output: string = join(ROOT, "dist")): Promise<strin
   );
   Deno.writeTextFileSync(
     join(output, "chart_libraries.js"),
-    await script("lib/report/libraries.ts"),
+    await script("lib/report/libraries.ts", "--format", "cjs"),
   );
   const command = `#!/usr/bin/env node\n${await script("lib/cli/npm_command.ts")}`;
   Deno.writeTextFileSync(join(output, "command.js"), command, { mode: 0o755 });

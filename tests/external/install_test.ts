@@ -119,7 +119,10 @@ Deno.test("installing from a fresh clone", async (t) => {
     const { code, stderr } = await run(command, { cwd: clone, env: { DENORT_BIN: "/bin/true" } });
     equal(code, 0, stderr);
     const binary = new TextDecoder().decode(Deno.readFileSync(output));
-    ok(binary.includes(`"read":["${folder.path}"]`) && binary.includes(`"--confine","${path}"`));
+    ok(
+      binary.includes(`"allow_read":["${folder.path}"]`) &&
+        binary.includes(`"--confine","${path}"`),
+    );
     ok(binary.includes("chart_libraries.js") && binary.length > 6e6);
   });
 });

@@ -1,0 +1,51 @@
+/** Queries for the plan adviser. `served` ones already have the index that they need. */
+export const ADVICE_QUERIES: Record<"big" | "sakila", { open: string[]; served: string[] }> = {
+  big: {
+    open: [
+      "SELECT * FROM orders WHERE note = 'note 3639303639'",
+      "SELECT count(*) FROM orders WHERE status = 'open' AND amount > 990",
+      "SELECT * FROM orders WHERE placed BETWEEN '2023-03-01' AND '2023-03-02'",
+      "SELECT * FROM orders ORDER BY amount DESC LIMIT 10",
+      "SELECT * FROM orders WHERE status = 'refunded' ORDER BY placed DESC LIMIT 20",
+      "SELECT status, count(*) FROM orders GROUP BY status",
+      "SELECT max(placed) FROM orders",
+      "SELECT DISTINCT country FROM customers",
+      "SELECT * FROM customers WHERE name = 'Customer 31' OR created = '2021-05-05'",
+      "SELECT * FROM customers WHERE lower(name) = 'customer 32363534343335373631'",
+      "SELECT o.* FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.name = 'Customer 32363534343335373631'",
+      "SELECT c.name, o.amount FROM customers c JOIN orders o ON o.customer_id = c.id WHERE o.amount = 123.45",
+      "SELECT sum(amount) FROM orders WHERE customer_id IN (SELECT id FROM customers WHERE created = '2020-02-02')",
+      "SELECT country, count(*) FROM customers WHERE created >= '2024-01-01' GROUP BY country",
+      "SELECT id FROM customers c WHERE id < 20 AND EXISTS (SELECT 1 FROM orders WHERE note = c.name)",
+      "SELECT count(*) FROM orders WHERE note LIKE '%3939%'",
+    ],
+    served: [
+      "SELECT * FROM orders WHERE id = 77",
+      "SELECT * FROM orders WHERE customer_id = 4242",
+      "SELECT * FROM orders ORDER BY id DESC LIMIT 5",
+      "SELECT count(*) FROM orders",
+      "SELECT c.name, o.amount FROM customers c JOIN orders o ON o.customer_id = c.id WHERE c.id = 9",
+      "SELECT customer_id, count(*) FROM orders GROUP BY customer_id",
+    ],
+  },
+  sakila: {
+    open: [
+      "SELECT * FROM payment WHERE amount > 11",
+      "SELECT * FROM payment WHERE rental_id = 500",
+      "SELECT * FROM rental WHERE return_date IS NULL",
+      "SELECT * FROM film WHERE title = 'ZORRO ARK'",
+      "SELECT * FROM payment ORDER BY payment_date DESC LIMIT 10",
+      "SELECT r.rental_id, p.amount FROM rental r LEFT JOIN payment p USING (rental_id) WHERE r.customer_id = 7",
+      "SELECT f.title, count(*) FROM film f JOIN inventory i USING (film_id) JOIN rental r USING (inventory_id) WHERE f.rating = 'G' AND f.length < 50 GROUP BY 1",
+      "SELECT title FROM film f WHERE length > (SELECT avg(length) FROM film WHERE rating = f.rating)",
+      "SELECT date(payment_date), sum(amount) FROM payment GROUP BY 1",
+      "SELECT * FROM sales_by_film_category",
+    ],
+    served: [
+      "SELECT * FROM actor WHERE last_name = 'WOOD'",
+      "SELECT * FROM rental WHERE customer_id = 12",
+      "SELECT title FROM film JOIN film_actor USING (film_id) WHERE actor_id = 3",
+      "SELECT * FROM rental WHERE rental_date > '2006-01-01'",
+    ],
+  },
+};

@@ -1,0 +1,128 @@
+// The figures that stand alone: tokens, paging, exports, charts and HTTP under load.
+import { encode } from "gpt-tokenizer/encoding/o200k_base";
+import { equal } from "node:assert";
+import { join } from "node:path";
+import { HttpServer } from "../support/http.ts";
+import { peakResidentMb, residentMb } from "../support/process_usage.ts";
+import { Session } from "../support/session.ts";
+import { OURS } from "./contenders.ts";
+import { figure, median, percentile, table, timed } from "./report.ts";
+import { bigDatabase, ourCommand, OUTPUT, publicCopy, shell } from "./workspace.ts";
+
+const [HTTP_CLIENTS, HTTP_SECONDS] = [32, 30];
+
+type Row = ReturnType<typeof table>;
+
+async function medianOf(runs: number, work: (run: number) => unknown): Promise<number> {
+  const times = [];
+  for (let run = 0; run < runs; run++) times.push((await timed(() => work(run)))[0]);
+  return median(times);
+}
+
+async function tokens(row: Row): Promise<void> {
+  const path = publicCopy("sakila.db");
+  await using plain = await Session.start(ourCommand([path]));
+  await using full = await Session.start(ourCommand([path], ["--output-dir", OUTPUT]));
+  const listed = async (session: Session): Promise<number> =>
+    encode(JSON.stringify(await session.client.listTools())).length;
+  row("tokens of tools/list: 8 tools, all 10", `${await listed(plain)}, ${await listed(full)}`);
+  row(
+    "tokens of Sakila's compact schema",
+    encode(await plain.text("get_schema_summary", { format: "compact" })).length,
+  );
+}
+
+async function paging(row: Row): Promise<void> {
+  await using wire = await OURS.start(bigDatabase());
+  const sql = (run: number): string =>
+    `SELECT * FROM orders WHERE id <= 500000 AND id > -${run} ORDER BY amount`;
+  const whole = await medianOf(
+    3,
+    async (run) => equal(OURS.rowsOf(await OURS.query(wire, sql(run))).length, 500_000),
+  );
+  const paged = await medianOf(3, async (run) => {
+    let rows = 0;
+    for (let page = 1; page <= 500; page++) {
+      rows += OURS.rowsOf(await wire.result("execute_sql", { sql: sql(run), page })).length;
+    }
+    equal(rows, 500_000);
+  });
+  row(
+    "500,000 sorted rows: one reply, 500 pages, ms",
+    `${figure(whole)}, ${figure(paged)} (${figure(paged / whole)}×)`,
+  );
+}
+
+async function exports(row: Row): Promise<void> {
+  const [path, sql] = [bigDatabase(), "SELECT * FROM orders"];
+  await using session = await Session.start(ourCommand([path], ["--output-dir", OUTPUT]));
+  await session.rows("SELECT 1");
+  const before = residentMb(session.pid);
+  for (const [extension, mode] of [["csv", "-csv"], ["jsonl", "-json"]]) {
+    const file = join(OUTPUT, `${crypto.randomUUID()}.${extension}`);
+    const [ours, theirs] = [[], []] as number[][];
+    for (let run = 0; run < 3; run++) {
+      ours.push((await timed(() => session.call("export_query", { sql, file })))[0]);
+      Deno.removeSync(file);
+      theirs.push(
+        (await timed(() =>
+          shell(OUTPUT, "sqlite3", "-readonly", mode, path, `.output ${file}`, sql)
+        ))[0],
+      );
+      Deno.removeSync(file);
+    }
+    row(
+      `export of 2 million rows to ${extension}: ours, sqlite3 ${mode}, ms`,
+      `${figure(median(ours))}, ${figure(median(theirs))}`,
+    );
+  }
+  row("extra memory at the peak of those exports, MB", peakResidentMb(session.pid) - before);
+}
+
+async function charts(row: Row): Promise<void> {
+  await using session = await Session.start(ourCommand([publicCopy("sakila.db")]));
+  const draw = (run: number): Promise<unknown> =>
+    session.call("render_chart", {
+      type: ["line", "bar", "area", "stacked_bar", "heatmap", "pie"][run % 6],
+      sql:
+        `SELECT strftime('%Y-%m', payment_date) AS month, staff_id, sum(amount) FROM payment WHERE payment_id > ${run} GROUP BY 1, 2`,
+    });
+  row(
+    "first chart, later charts, ms",
+    `${figure(await medianOf(1, draw))}, ${figure(await medianOf(12, draw))}`,
+  );
+}
+
+async function httpLoad(row: Row): Promise<void> {
+  await using server = await HttpServer.start(
+    ourCommand([publicCopy("sakila.db")], ["--http", "0"]),
+    crypto.randomUUID(),
+  );
+  const stopAt = Date.now() + HTTP_SECONDS * 1000;
+  const times: number[] = [];
+  let failed = 0;
+  await Promise.all(Array.from({ length: HTTP_CLIENTS }, async () => {
+    await using session = await server.connect();
+    for (let n = 0; Date.now() < stopAt; n++) {
+      const sql = n % 4 === 0
+        ? `SELECT * FROM customer_list WHERE ID = ${n % 599 + 1}`
+        : `SELECT * FROM film WHERE film_id > ${n % 900} LIMIT 20`;
+      times.push(
+        (await timed(() => session.call("execute_sql", { sql }).catch(() => failed++)))[0],
+      );
+    }
+  }));
+  row(
+    `HTTP, ${HTTP_CLIENTS} clients for ${HTTP_SECONDS} s: calls, failed`,
+    `${figure(times.length)}, ${failed}`,
+  );
+  row(
+    "their median and 99th percentile, ms",
+    `${figure(median(times))}, ${figure(percentile(times, 0.99))}`,
+  );
+}
+
+export async function benchFeatures(): Promise<void> {
+  const row = table("Other figures", "", "measured");
+  for (const part of [tokens, paging, exports, charts, httpLoad]) await part(row);
+}

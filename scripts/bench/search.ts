@@ -1,0 +1,86 @@
+// How often search_database puts all of a question's tables in its top five.
+import { join } from "node:path";
+import { constants, DatabaseSync } from "node:sqlite";
+import { DATA, readJsonLines } from "../support/folders.ts";
+import { residentMb } from "../support/process_usage.ts";
+import { type Json, Session } from "../support/session.ts";
+import { figure, median, percent, percentile, table, timed } from "./report.ts";
+import { copyOf, ourCommand, publicCopy } from "./workspace.ts";
+
+interface Question {
+  db: string;
+  question: string;
+  sql: string;
+  union_tables: string[];
+}
+
+async function finds(session: Session, query: string, wanted: string[]): Promise<boolean> {
+  const { tables } = await session.call("search_database", { query });
+  const found = tables.map(({ name }: Json) => name.toLowerCase());
+  return wanted.every((name) => found.includes(name));
+}
+
+function tablesRead(path: string, sql: string): string[] {
+  using database = new DatabaseSync(path, {
+    readOnly: true,
+    enableDoubleQuotedStringLiterals: true,
+  });
+  const tables = new Set<string>();
+  (database as Json).setAuthorizer((action: number, name: string) => {
+    if (action === (constants as Json).SQLITE_READ) tables.add(name.toLowerCase());
+    return 0;
+  });
+  database.prepare(sql);
+  const stored = database.prepare("SELECT lower(name) AS name FROM sqlite_schema").all().map((
+    { name },
+  ) => name);
+  return [...tables].filter((name) => stored.includes(name));
+}
+
+export async function benchSearch(): Promise<void> {
+  const row = table("search_database", "", "measured");
+  const questions = readJsonLines<Question>(join(DATA, "spider_train.jsonl"));
+  {
+    await using session = await Session.start(ourCommand([publicCopy("spider_union.db")]));
+    await session.rows("SELECT 1");
+    const before = residentMb(session.pid);
+    const [firstMs] = await timed(() => finds(session, "first", []));
+    const afterFirst = residentMb(session.pid);
+    const outcomes: [number, boolean][] = [];
+    for (const { question, union_tables } of questions) {
+      outcomes.push(await timed(() => finds(session, question, union_tables)));
+    }
+
+    const databases = [...new Set(questions.map(({ db }) => db))].sort();
+    const share = (isCounted: (place: number) => boolean): string => {
+      const counted = outcomes.filter((_, at) => isCounted(databases.indexOf(questions[at].db)));
+      return percent(counted.filter(([, hit]) => hit).length, counted.length);
+    };
+    const times = outcomes.map(([ms]) => ms);
+    row("Spider, 873 tables in one file", share(() => true));
+    row(
+      "of that, the databases that the weights were not fitted on",
+      share((place) => place % 4 >= 2),
+    );
+    row("first search, ms", firstMs);
+    row(
+      "later searches, median and 99th percentile, ms",
+      `${figure(median(times))}, ${figure(percentile(times, 0.99))}`,
+    );
+    row(
+      "extra memory after the first and the last search, MB",
+      `${figure(afterFirst - before)}, ${figure(residentMb(session.pid) - before)}`,
+    );
+  }
+
+  const bird = readJsonLines<Question>(join(DATA, "bird_gold.jsonl"));
+  let hits = 0;
+  for (const [name, group] of Map.groupBy(bird, ({ db }) => db)) {
+    const path = copyOf(join(DATA, "bird", `${name}.sqlite`), "copy");
+    await using session = await Session.start(ourCommand([path]));
+    for (const { question, sql } of group) {
+      hits += Number(await finds(session, question, tablesRead(path, sql)));
+    }
+  }
+  row("BIRD, each schema by itself and without rows; not fitted on", percent(hits, bird.length));
+}
