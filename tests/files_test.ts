@@ -65,13 +65,19 @@ Deno.test("the tools that write files", async (t) => {
     const { path, notices } = await server.call("write_report", {
       file: "r.html",
       title: evil,
-      sections: JSON.stringify([{ heading: evil, text: evil, sql, chart: null }, {
-        sql,
-        chart: { type: "bar", title: evil },
-      }, { sql: "SELECT * FROM rental" }]),
+      sections: JSON.stringify([
+        { heading: evil, text: evil, sql, chart: null },
+        {
+          sql,
+          chart: { type: "bar", title: evil },
+        },
+        { sql: "SELECT * FROM rental" },
+        { sql: "SELECT 0.1 + 0.2, 1.0 / 3" },
+      ]),
     });
     const html = Deno.readTextFileSync(path);
     ok(!html.includes("<script"));
+    match(html, />0\.3<.*>0\.3333333333333333</);
     match(html, /app\.db · <time[^]*<svg[^]*<pre>SELECT \* FROM rental<\/pre>/);
     deepStrictEqual(notices, ["Section 3: Only the first 500 rows are shown."]);
   });

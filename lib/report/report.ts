@@ -117,6 +117,16 @@ function tableHtml({ columns, rows }: Rows): string {
 
 function cellText(value: SqlValue): string {
   if (value instanceof Uint8Array) return `BLOB, ${value.length} bytes`;
-  const text = value === null ? "NULL" : String(value);
+  const text = value === null
+    ? "NULL"
+    : String(typeof value === "number" ? withoutNoise(value) : value);
   return text.length > LONGEST_CELL ? `${abbreviate(text, LONGEST_CELL)} (cut)` : text;
+}
+
+/** A sum of cents comes out as 221.5500000000001. Digits that carry anything are all kept. */
+function withoutNoise(value: number): number {
+  const rounded = Number(value.toPrecision(12));
+  return !Number.isInteger(value) && rounded === Number(value.toFixed(4)) && Math.abs(value) < 1e8
+    ? rounded
+    : value;
 }
