@@ -22,7 +22,9 @@ function post(url, headers, body = '{"jsonrpc": "2.0", "id": 1, "method": "ping"
 Deno.test("Streamable HTTP", async (t) => {
   using folder = new Folder();
   const path = folder.database("app.db", SAMPLE_SQL);
-  await using server = await serveHttp([folder.path], [path]);
+  await using server = await serveHttp([folder.path], ["--output-dir", folder.file("out"), path], [
+    folder.file("out"),
+  ]);
   await using alice = await server.connect({ clientName: "alice" });
   await using bob = await server.connect({ clientName: "Cline" });
 
@@ -75,6 +77,16 @@ Deno.test("Streamable HTTP", async (t) => {
     const canWrite = () =>
       Promise.try(write, path, "UPDATE film SET length = 1").then(() => true, () => false);
     await eventually(canWrite, "the queries have ended");
+  });
+
+  await t.step("streams progress before a result", async () => {
+    const progress = [];
+    const args = { sql: "SELECT a.rental_id FROM rental a, film, category", file: "all.csv" };
+    const { content } = await alice.result("export_query", args, {
+      onprogress: (step) => progress.push(step),
+    });
+    ok(progress.length > 0);
+    equal(JSON.parse(content[0].text).row_count, 1_080_000);
   });
 
   await t.step("gives alternate pages from two replicas", async () => {

@@ -1,13 +1,14 @@
-// The figures that stand alone: tokens, paging, exports, charts and HTTP under load.
+// The figures that stand alone: tokens, memory, timeouts, paging, exports, charts and HTTP.
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import { equal } from "node:assert";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { HttpServer } from "../support/http.ts";
 import { peakResidentMb, residentMb } from "../support/process_usage.ts";
-import { Session } from "../support/session.ts";
+import { ROOT, Session } from "../support/session.ts";
 import { OURS } from "./contenders.ts";
 import { figure, median, percentile, table, timed } from "./report.ts";
-import { bigDatabase, ourCommand, OUTPUT, publicCopy, shell } from "./workspace.ts";
+import { bigDatabase, BUNDLE, ourCommand, OUTPUT, publicCopy, shell } from "./workspace.ts";
 
 const [HTTP_CLIENTS, HTTP_SECONDS] = [32, 30];
 
@@ -29,6 +30,40 @@ async function tokens(row: Row): Promise<void> {
   row(
     "tokens of Sakila's compact schema",
     encode(await plain.text("get_schema_summary", { format: "compact" })).length,
+  );
+}
+
+async function idleMemory(row: Row): Promise<void> {
+  const sizes = [];
+  for (const entry of [BUNDLE, join(ROOT, "main.ts")]) {
+    await using session = await Session.start(ourCommand([publicCopy("sakila.db")], [], entry));
+    await session.rows("SELECT * FROM film");
+    await delay(1000);
+    sizes.push(residentMb(session.pid));
+    await session.call("get_schema_summary");
+    await delay(1000);
+    sizes.push(residentMb(session.pid));
+  }
+  row(
+    "idle MB after 1,000 films, then with a worker: bundle; source",
+    `${sizes.slice(0, 2).map(figure).join(", ")}; ${sizes.slice(2).map(figure).join(", ")}`,
+  );
+}
+
+async function timeouts(row: Row): Promise<void> {
+  await using session = await Session.start(ourCommand([publicCopy("sakila.db")]));
+  const lateness = async (sql: string): Promise<number> =>
+    (await timed(() => session.failure("execute_sql", { sql, timeout_ms: 200 })))[0] - 200;
+  const times = [];
+  for (let run = 0; run < 20; run++) {
+    times.push(await lateness("SELECT count(*) FROM rental, payment, film"));
+  }
+  const deaf = await lateness(
+    "SELECT instr(printf('%.*c', 4000000, 'a'), printf('%.*c', 2000000, 'a') || 'b')",
+  );
+  row(
+    "reply after the deadline: median, worst of 20, uninterruptible, ms",
+    [median(times), Math.max(...times), deaf].map(figure).join(", "),
   );
 }
 
@@ -124,5 +159,7 @@ async function httpLoad(row: Row): Promise<void> {
 
 export async function benchFeatures(): Promise<void> {
   const row = table("Other figures", "", "measured");
-  for (const part of [tokens, paging, exports, charts, httpLoad]) await part(row);
+  for (const part of [tokens, idleMemory, timeouts, paging, exports, charts, httpLoad]) {
+    await part(row);
+  }
 }
