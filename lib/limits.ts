@@ -15,6 +15,7 @@ export const LIMITS = {
   connectCountMs: 400,
 
   sqlChars: 1_000_000,
+  advisedSqlChars: 50_000,
   messageBytes: 16 * MB,
   queuedCalls: 2_000,
   quickLaneMs: 20,

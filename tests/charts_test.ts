@@ -72,6 +72,29 @@ Deno.test("render_chart, with the plain launch line", async (t) => {
     }
   });
 
+  await t.step("keeps people, weeks, order and spikes as they are", async () => {
+    const people = await draw(
+      "bar",
+      "VALUES ('Ann', 'Lee', 5), ('Bo', 'Ray', 4), ('Ann', 'Fox', 3), ('Cy', 'Oak', 2)",
+    );
+    deepStrictEqual([people.points, people.highest], [4, { x: "Ann Lee", y: 5 }]);
+    equal((await draw("line", "SELECT strftime('%Y-%W', '2021-02-03'), 1")).x_axis, "category");
+    const sparse = await draw(
+      "line",
+      "VALUES ('Q2', 'a', 2), ('Q3', 'a', 3), ('Q1', 'b', 1), ('Q2', 'b', 2)",
+    );
+    deepStrictEqual(sparse.data[1], [[0, 1], [1, 2]]);
+    deepStrictEqual((await draw("bar", "SELECT 3 AS films, 7 AS actors")).highest, {
+      x: "actors",
+      y: 7,
+    });
+    equal(
+      (await draw("line", `${numbers(120_000)} SELECT i, iif(i = 77778, 1e6, i % 7) FROM n`))
+        .highest.x,
+      77778,
+    );
+  });
+
   await t.step("announces labels that the font lacks", async () => {
     const chart = await draw("bar", "VALUES ('北京', 1), ('Москва', 2), ('<&>' || char(0, 7), 3)");
     deepStrictEqual(chart.labels, { "[1]": "北京" });

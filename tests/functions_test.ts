@@ -62,7 +62,7 @@ Deno.test("the functions that analysts reach for", async (t) => {
   await t.step("REGEXP, which no pattern can make run away", async () => {
     deepStrictEqual(
       await row(
-        "SELECT 'Abc1' REGEXP '^[A-Z]\\w+\\d$', 'abc' REGEXP 'B', '😀' REGEXP '^.$', NULL REGEXP 'a', 12 REGEXP '2'",
+        "SELECT 'Abc1' REGEXP '^[A-Z]\\w+\\d$', 'abc' REGEXP 'B', '😀' REGEXP '^.$', NULL REGEXP 'a', 12 REGEXP '\\u0032'",
       ),
       [1, 0, 1, null, 1],
     );

@@ -17,6 +17,11 @@ const SCHEMA = `
   CREATE TRIGGER feed AFTER INSERT ON staff BEGIN INSERT INTO fed VALUES (new.password); END;
   INSERT INTO staff VALUES (1, 'Mike', 1, 'hunter2');
   INSERT INTO external(external) VALUES ('rebuild'); INSERT INTO harmless(harmless) VALUES ('rebuild');
+  CREATE VIRTUAL TABLE copied USING fts5(password);
+  CREATE VIEW private AS SELECT town FROM store;
+  CREATE TABLE pay (id INTEGER PRIMARY KEY, team, salary, note); INSERT INTO pay VALUES (1, 1, 30, ''), (2, 1, 10, ''), (3, 1, 20, '');
+  CREATE INDEX by_salary ON pay (team, salary);
+  CREATE TABLE patient (ssn INTEGER PRIMARY KEY, nick); CREATE VIRTUAL TABLE nicks USING fts5(nick, content = patient);
   ANALYZE;`;
 
 const REFUSED = [
@@ -43,12 +48,18 @@ const REFUSED = [
   "SELECT * FROM sqlite_stat1",
   "SELECT 1 FROM sqlite_stat1 NATURAL JOIN (SELECT 'staff' AS tbl)",
   "PRAGMA integrity_check",
+  "SELECT $a('), password FROM (SELECT NULL AS password) FULL JOIN staff USING (password)",
+  "SELECT * FROM copied",
+  "SELECT rowid FROM nicks",
+  "SELECT count(*) FROM private",
 ];
 
 Deno.test("--hide", async (t) => {
   await using server = await serve(SCHEMA, {
     output: true,
-    args: ["--hide", "Staff.password", "--hide", "vault"],
+    args: ["Staff.password", "vault", "private", "pay.salary", "patient.ssn"].flatMap((
+      rule,
+    ) => ["--hide", rule]),
   });
 
   await t.step("refuses every query that needs what is hidden, in every tool", async () => {
@@ -89,6 +100,17 @@ Deno.test("--hide", async (t) => {
       deepStrictEqual(await server.rows(sql), [["Mike"]], sql);
     }
     deepStrictEqual(await server.rows("SELECT count(*) FROM staff"), [[1]]);
+  });
+
+  await t.step("does not let an index give its order away", async () => {
+    for (
+      const sql of [
+        "SELECT id FROM pay",
+        "SELECT p.id FROM main.pay p WHERE team = 1 ORDER BY team",
+      ]
+    ) {
+      deepStrictEqual(await server.rows(sql), [[1], [2], [3]], sql);
+    }
   });
 
   await t.step("keeps it out of listings, search, profiles and hints", async () => {

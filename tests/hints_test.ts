@@ -12,6 +12,12 @@ const HINTS = [
     /is in customer.*JOIN rental ON rental\.film_id = f\.film_id JOIN customer ON/,
   ],
   ["SELECT film_id FROM film f, rental", /f\.film_id \(table film\) or rental\.film_id/],
+  ["SELECT a.id FROM actor a", /a\.actor_id/],
+  ["WITH totals AS (SELECT 1) SELECT * FROM total", /Did you mean totals/],
+  ["WITH t AS (SELECT sum(amount) total FROM rental) SELECT totl FROM t", /Did you mean t\.total/],
+  ["SELECT film_id FROM (SELECT film_id FROM film) x, rental", /x\.film_id or rental\.film_id/],
+  ["SELECT sum(amount) AS s, s * 2 FROM rental", /is an alias/],
+  ["SELECT * FROM Order Lines", /Quote "Order Lines"/],
   ["SELECT zzz FROM actor", /actor has actor_id, first_name, last_name/],
   ["SELECT Unit Price FROM goods", /Quote "Unit Price"/],
   ["SELECT order FROM goods", /keyword/],
@@ -34,7 +40,9 @@ const HINTS = [
 ];
 
 Deno.test("errors carry the fix", async (t) => {
-  await using server = await serve(`${SAMPLE_SQL}; CREATE TABLE goods ("Unit Price", "order")`);
+  await using server = await serve(
+    `${SAMPLE_SQL}; CREATE TABLE goods ("Unit Price", "order"); CREATE TABLE "Order Lines" (a)`,
+  );
 
   await t.step("in execute_sql and explain_sql alike", async () => {
     for (const [sql, hint] of HINTS) {
@@ -70,6 +78,13 @@ Deno.test("errors carry the fix", async (t) => {
       undefined,
     );
     equal(await notices("SELECT * FROM actor WHERE first_name = 'Nobody'"), undefined);
+    match(
+      (await notices("WITH a AS (SELECT * FROM actor) SELECT * FROM a WHERE first_name = 'omar'"))[
+        0
+      ],
+      /OMAR/,
+    );
+    match((await notices("SELECT CAST(rented_at AS DATE) FROM rental LIMIT 1"))[0], /date\(x\)/);
   });
 
   await t.step("a timeout names its cause", async () => {

@@ -90,8 +90,14 @@ Deno.test("paging a large result", async (t) => {
     const sql = "SELECT * FROM t";
     await server.call("execute_sql", { sql });
     write(server.path, "DELETE FROM t WHERE i = 1");
-    let reply = { page: 1 };
-    while (!reply.notices) reply = await server.call("execute_sql", { sql, page: reply.page + 1 });
+    let reply = await server.call("execute_sql", { sql, page: 2 });
+    deepStrictEqual([reply.rows[0][0], (await server.call("execute_sql", { sql, page: 2 })).rows], [
+      1001,
+      reply.rows,
+    ]);
+    while (/file changed/.test(reply.notices[0])) {
+      reply = await server.call("execute_sql", { sql, page: reply.page + 1 });
+    }
     match(reply.notices[0], /result changed/);
     equal((await server.call("execute_sql", { sql })).rows[0][0], 2);
   });

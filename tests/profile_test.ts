@@ -44,10 +44,11 @@ Deno.test("a large table is sampled from end to end, and says so", async () => {
     CREATE TABLE dense (id INTEGER PRIMARY KEY, part); INSERT INTO dense ${rows};
     CREATE TABLE keyed (id PRIMARY KEY, part) WITHOUT ROWID; INSERT INTO keyed ${rows};
     CREATE TABLE gappy (id INTEGER PRIMARY KEY, part); INSERT INTO gappy ${rows}; INSERT INTO gappy VALUES (1e15, 'late');
+    CREATE TABLE thinned (id INTEGER PRIMARY KEY, part); INSERT INTO thinned SELECT iif(part = 'late', 2 * id, id), part FROM dense;
     CREATE VIEW seen AS SELECT * FROM dense;`,
     { args: ["--timeout-ms", "60000"] },
   );
-  for (const table of ["dense", "keyed", "gappy", "seen"]) {
+  for (const table of ["dense", "keyed", "gappy", "thinned", "seen"]) {
     const reply = await server.call("profile_table", { table, columns: ["part"] });
     ok(reply.sampled && reply.row_count >= 150_000, table);
     match(reply.notices[0], /sample of \d+ rows from across the table/);

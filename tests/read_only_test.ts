@@ -173,6 +173,11 @@ Deno.test("double quotes mean a name, except around a compared value or in a vie
     (await server.call("execute_sql", { sql: 'SELECT 1 FROM film WHERE title = "title"' })).notices,
     undefined,
   );
+  const both = 'SELECT 1 FROM film WHERE rating = "PG" AND title > "titel" AND rating <> "title"';
+  match(
+    (await server.call("execute_sql", { sql: both })).notices[0],
+    /^"PG" .*, and so were "titel"\./,
+  );
   equal(
     (await server.call("get_schema_summary", { tables: "family" })).tables[0].columns.length,
     2,

@@ -66,17 +66,21 @@ Deno.test("undeclared joins are inferred from names and checked against the data
   await using server = await serve(`
     CREATE TABLE authors (id INTEGER PRIMARY KEY, name TEXT); INSERT INTO authors VALUES (1, 'A'), (2, 'B');
     CREATE TABLE shelves (id INTEGER PRIMARY KEY); CREATE TABLE stores (id INTEGER PRIMARY KEY); INSERT INTO stores VALUES (1);
-    CREATE TABLE books (id INTEGER PRIMARY KEY, authorId INT, store_id INT); INSERT INTO books VALUES (1, 2, 77), (2, 1, 78);`);
+    CREATE TABLE books (id INTEGER PRIMARY KEY, authorId INT, store_id INT, num_authors INT);
+    INSERT INTO books VALUES (1, 2, 77, 1), (2, 1, 78, 2);`);
   const { joins } = await server.call("search_database", { query: "books by authors in stores" });
   deepStrictEqual(joins, ["books.authorId = authors.id /* inferred */"]);
 });
 
 Deno.test("a value beyond the index is found by a scan, or its column is named", async () => {
   const sql = `CREATE TABLE log AS ${numbers(400_000)} SELECT 'entry ' || i AS line FROM n;
-    INSERT INTO log VALUES ('Zanzibar'), (printf('%.*c', 5000, '.') || ' needle')`;
+    INSERT INTO log VALUES ('Zanzibar'), ('José García'), ('Иван'), (printf('%.*c', 5000, '.') || ' needle')`;
   await using server = await serve(sql, { args: ["--timeout-ms", "60000"] });
   equal((await server.call("search_database", { query: "zanzibar" })).values[0].value, "Zanzibar");
   equal((await server.call("search_database", { query: "needle" })).values[0].column, "line");
+  for (const [query, value] of [["garcia", "José García"], ["иван", "Иван"]]) {
+    equal((await server.call("search_database", { query })).values[0].value, value);
+  }
   const { notices } = await server.call("search_database", {
     query: "alpha, beta, gamma, delta and epsilon",
   });

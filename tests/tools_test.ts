@@ -132,7 +132,15 @@ Deno.test("the five tools on the sample database", async (t) => {
       "execute_sql",
       { sql, params: [3], page: 2, page_size: 5 },
       { sql, params: "[3]", page: "2", page_size: " 5", timeout_ms: null, connection_id: "" },
-      ...["```sql\n$\n```", "```\r\n$\r\n```\n", "```SQLite $;```", "`$`", "\ufeff$"]
+      ...[
+        "```sql\n$\n```",
+        "```\r\n$\r\n```\n",
+        "```SQLite $;```",
+        "`$`",
+        "~~~postgresql\n$\n~~~",
+        "````\n$\n````",
+        "\ufeff$",
+      ]
         .map((form) => ({ sql: form.replace("$", sql), params: [3], page: 2, page_size: 5 })),
     );
     await same(

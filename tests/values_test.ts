@@ -91,3 +91,10 @@ Deno.test("a UTF-16 database reads like a UTF-8 one", async () => {
   ]]);
   equal((await server.call("get_schema_summary", { format: "compact" })).schema, "文档(名 TEXT)");
 });
+
+Deno.test("a generated column is computed in full", async () => {
+  await using server = await serve(
+    "CREATE TABLE t (a, g AS (printf('%s%s', a, a))); INSERT INTO t VALUES (hex(zeroblob(10000)))",
+  );
+  deepStrictEqual(await server.rows("SELECT length(g) FROM t"), [[40_000]]);
+});

@@ -80,7 +80,7 @@ export class Catalog {
     const missing = [...new Set(entries)].filter((entry) => !this.#asDeclared.has(entry));
     for (let start = 0; start < missing.length; start += DESCRIBED_AT_ONCE) {
       const some = missing.slice(start, start + DESCRIBED_AT_ONCE);
-      const tables = await describeEntries(database, some);
+      const tables = await describeEntries(database, some, this.hidden !== undefined);
       some.forEach((entry, index) => this.#asDeclared.set(entry, tables[index]));
     }
   }

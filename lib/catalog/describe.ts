@@ -13,40 +13,48 @@ const BUILT_IN_COLLATIONS = ["binary", "nocase", "rtrim"];
 const HIDDEN_VIRTUAL_COLUMN = 1;
 
 /** Asks about each object by itself, so that one which cannot be read fails no other. */
-export async function describeEntries(database: Database, entries: Entry[]): Promise<Table[]> {
-  const questions = entries.map(questionsAbout);
+export async function describeEntries(
+  database: Database,
+  entries: Entry[],
+  isHiding: boolean,
+): Promise<Table[]> {
+  const questions = entries.map((entry) => questionsAbout(entry, probeOf(entry, isHiding)));
   const answers = await database.batch(questions.flat().map((sql) => ({ sql })));
   let next = 0;
   return entries.map((entry, index) => {
     const bySql = new Map(questions[index].map((sql) => [sql, answers[next++]]));
-    return assemble(entry, (sql) => bySql.get(sql));
+    return assemble(entry, probeOf(entry, isHiding), (sql) => bySql.get(sql));
   });
 }
 
 const pragma = (name: string, subject: string): string => `PRAGMA ${name}(${quoteText(subject)})`;
 
-/** A query that fails if the table needs a tokenizer, function or collation that is missing. */
-function probeOf({ name, kind, sql }: Entry): string | undefined {
+/** A query that fails if the table needs a tokenizer, function or collation that is missing, or is hidden. */
+function probeOf({ name, kind, sql }: Entry, isHiding: boolean): string | undefined {
   if (kind === "virtual" && /using\s+fts5/i.test(sql)) {
     return `SELECT 1 FROM ${quoteName(name)}('probe') LIMIT 1`;
   }
-  if (kind === "table" && /\bas\s*\(|collate/i.test(sql)) {
+  if (kind === "view" && isHiding || kind === "table" && /\bas\s*\(|collate/i.test(sql)) {
     return `SELECT * FROM ${quoteName(name)} LIMIT 0`;
   }
 }
 
-function questionsAbout(entry: Entry): string[] {
+function questionsAbout(entry: Entry, probe: string | undefined): string[] {
   const indexes = entry.dependents.filter(({ type }) => type === "index");
   return [
     pragma("table_xinfo", entry.name),
     ...(/references/i.test(entry.sql) ? [pragma("foreign_key_list", entry.name)] : []),
     ...(indexes.length > 0 ? [pragma("index_list", entry.name)] : []),
     ...indexes.map(({ name }) => pragma("index_xinfo", name)),
-    ...[probeOf(entry) ?? []].flat(),
+    ...probe ? [probe] : [],
   ];
 }
 
-function assemble(entry: Entry, answerTo: (sql: string) => Rows | undefined): Table {
+function assemble(
+  entry: Entry,
+  probe: string | undefined,
+  answerTo: (sql: string) => Rows | undefined,
+): Table {
   const rowsOf = <Row>(name: string, subject: string): Row[] =>
     (answerTo(pragma(name, subject))?.rows ?? []) as Row[];
   const isOrdinary = entry.kind !== "view" && entry.kind !== "virtual";
@@ -69,7 +77,7 @@ function assemble(entry: Entry, answerTo: (sql: string) => Rows | undefined): Ta
     }));
 
   const failure = answerTo(pragma("table_xinfo", entry.name))?.failure ??
-    answerTo(probeOf(entry) ?? "")?.failure;
+    answerTo(probe ?? "")?.failure;
   return {
     ...entry,
     ...notes,

@@ -8,7 +8,10 @@ export function withoutHidden(table: Table, hidden: HiddenSet | undefined): Tabl
   const isShown = (owner: string, column: string): boolean =>
     !hidden.tables.has(foldName(owner)) &&
     !hidden.columns.get(foldName(owner))?.has(foldName(column));
-  const columns = table.columns.filter(({ name }) => isShown(table.name, name));
+  const wasRefused = table.problem?.endsWith("is hidden from this server.");
+  const isRefusedView = wasRefused && table.kind === "view" &&
+    !hidden.columns.has(foldName(table.name));
+  const columns = table.columns.filter(({ name }) => !isRefusedView && isShown(table.name, name));
   const isPartial = columns.length < table.columns.length;
   return {
     ...table,
@@ -17,9 +20,7 @@ export function withoutHidden(table: Table, hidden: HiddenSet | undefined): Tabl
       keyPosition > 0 && !isShown(table.name, name)
     ),
     checks: isPartial ? [] : table.checks,
-    problem: table.kind === "table" && table.problem?.endsWith("is hidden from this server.")
-      ? undefined
-      : table.problem,
+    problem: wasRefused && !isRefusedView ? undefined : table.problem,
     indexes: table.indexes.filter(({ name }) => !hidden.indexes.has(foldName(name))),
     foreignKeys: table.foreignKeys.filter((key) =>
       key.columns.every((name, at) =>

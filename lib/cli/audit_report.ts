@@ -39,7 +39,8 @@ export async function printAuditReport(path: string, asJson: boolean): Promise<v
   for await (
     const line of createInterface({ input: createReadStream(path), crlfDelay: Infinity })
   ) {
-    const record = recordIn(line.trim());
+    // A full disk can leave half a record, which the next one then follows on the same line.
+    const record = recordIn(line.trim()) ?? recordIn(line.slice(line.lastIndexOf('{"event":')));
     if (record) summary.add(record);
     else if (line.trim() !== "") skipped++;
   }

@@ -1,10 +1,11 @@
 import { Buffer } from "node:buffer";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { nameDatabases } from "../databases/connections.ts";
 import { locate } from "../databases/gate.ts";
 import { grantedEnv } from "../environment.ts";
 import { hasCode, messageOf } from "../errors.ts";
+import { checkAuditTarget } from "./checks.ts";
 import { type Options, UsageError } from "./options.ts";
 import { denoArguments, LIBRARY_VARIABLE, STATE_VARIABLES, stateFolder } from "./permissions.ts";
 
@@ -22,6 +23,7 @@ const PLACES: Record<NonNullable<Options["client"]>, string> = {
 export function printConfig(options: Options): void {
   if (options.port !== undefined) throw new UsageError("config sets up stdio; leave out --http.");
   nameDatabases(options.paths);
+  checkAuditTarget(options);
   const auditLog = options.auditLog ?? defaultAuditLog();
   const flags = options.auditLog ? options.flags : ["--audit-log", auditLog, ...options.flags];
   const library = grantedEnv(LIBRARY_VARIABLE);
@@ -36,12 +38,15 @@ export function printConfig(options: Options): void {
         auditLog,
         flags,
       }),
-    ...library && { env: { [LIBRARY_VARIABLE]: library } },
+    ...library &&
+      { env: { [LIBRARY_VARIABLE]: /[/\\]/.test(library) ? resolve(library) : library } },
   };
   const key = options.client === "vscode" ? "servers" : "mcpServers";
   console.log(JSON.stringify({ [key]: { [SERVER_NAME]: server } }, null, 2));
 
-  console.error(`\nPut this in ${PLACES[options.client!]}.`);
+  console.error(
+    `\nPut this in ${PLACES[options.client!]}. "doctor" with the same arguments checks them.`,
+  );
   if (options.client === "cursor") {
     const config = encodeURIComponent(Buffer.from(JSON.stringify(server)).toString("base64"));
     console.error(

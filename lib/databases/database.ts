@@ -1,15 +1,17 @@
 import { hasCode } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import type { Deadline } from "../pool/deadline.ts";
 import type { Pool } from "../pool/pool.ts";
 import type { Target } from "../sqlite/database_file.ts";
 import type { RowQuery, Rows } from "../sqlite/fetch_rows.ts";
 import type { InputOf, Operation, OutputOf } from "../sqlite/operations.ts";
-import type { PageRequest, PageRun } from "../sqlite/read_pages.ts";
 
 const LONGEST_LOCK_PAUSE_MS = 16;
 
 /** One admitted file, as one call sees it: everything asked of it obeys that call's deadline. */
 export class Database {
+  #mainThreadMs = 0;
+
   constructor(
     readonly target: Target,
     readonly deadline: Deadline,
@@ -19,11 +21,6 @@ export class Database {
     readonly isAlone = false,
   ) {}
 
-  readPages(request: PageRequest): PageRun | Promise<PageRun> {
-    return this.isAlone && this.pool.readAtOnce(this.target, request, this.deadline) ||
-      this.run("readPages", request);
-  }
-
   /** Runs an operation in a worker, waiting out locks here: SQLite's own wait cannot be stopped. */
   async run<O extends Operation>(
     operation: O,
@@ -32,6 +29,12 @@ export class Database {
   ): Promise<OutputOf<O>> {
     const { target, deadline, owner } = this;
     const job = { target, operation, input, deadline: deadline.at };
+    if (this.isAlone && this.#mainThreadMs < LIMITS.quickLaneMs) {
+      const startedAt = performance.now();
+      const output = this.pool.runAtOnce(job, deadline);
+      this.#mainThreadMs += performance.now() - startedAt;
+      if (output) return output as OutputOf<O>;
+    }
     for (let pauseMs = 1;; pauseMs = Math.min(pauseMs * 2, LONGEST_LOCK_PAUSE_MS)) {
       try {
         return await this.pool.run(job, { owner, deadline, onProgress }) as OutputOf<O>;

@@ -1,5 +1,5 @@
 import { LIMITS } from "../limits.ts";
-import { keptBytes, type Page, RESULT_CHANGED } from "../sqlite/page_reply.ts";
+import { FILE_CHANGED, keptBytes, type Page, RESULT_CHANGED } from "../sqlite/page_reply.ts";
 import type { PageRequest, PageRun } from "../sqlite/read_pages.ts";
 import type { Database } from "./database.ts";
 
@@ -26,36 +26,42 @@ export class Pager {
   async find(client: string, database: Database, request: PageRequest): Promise<FoundPage> {
     const { sql, params, pageSize, budget } = request;
     const key = JSON.stringify([client, database.target.realPath, sql, params, pageSize, budget]);
-    const earlier = this.#take(key);
-    const ahead = earlier ? request.page - earlier.number : 0;
-    const isKept = earlier && ahead > 0 && ahead < earlier.pages.length;
-    const run = isKept
-      ? { ...earlier, pages: earlier.pages.slice(ahead) }
-      : await database.readPages(request);
-
-    let page = run.pages[0];
-    if (page.hasMore) this.#keep(key, run, request.page);
-    if (!isKept && ahead === 1 && !isSamePage(earlier!.pages[0], run.previous)) {
-      page = { ...page, notices: [...page.notices, RESULT_CHANGED] };
+    const earlier = request.page > 1 ? this.#bookmarks.get(key) : undefined;
+    const ahead = request.page - (earlier?.number ?? 0);
+    let run: PageRun;
+    let notice: string | false;
+    if (earlier?.pages[ahead]) {
+      run = { ...earlier, pages: earlier.pages.slice(ahead) };
+      notice = (await database.run("describeFile", null)).stamp !== run.stamp && FILE_CHANGED;
+    } else {
+      run = await database.run("readPages", request);
+      const continues = !earlier ||
+        (ahead === 1 ? isSamePage(earlier.pages[0], run.previous) : run.stamp === earlier.stamp);
+      notice = !continues && RESULT_CHANGED;
     }
-    return { page, columns: run.columns, rowCount: run.rowCount };
+
+    const [page] = run.pages;
+    this.#drop(key);
+    if (page.hasMore) this.#keep(key, run, request.page);
+    return {
+      page: notice ? { ...page, notices: [...page.notices, notice] } : page,
+      columns: run.columns,
+      rowCount: run.rowCount,
+    };
   }
 
-  #take(key: string): Bookmark | undefined {
-    const bookmark = this.#bookmarks.get(key);
+  #drop(key: string): void {
+    this.#bytes -= this.#bookmarks.get(key)?.bytes ?? 0;
     this.#bookmarks.delete(key);
-    this.#bytes -= bookmark?.bytes ?? 0;
-    return bookmark;
   }
 
-  #keep(key: string, { columns, pages, rowCount }: PageRun, number: number): void {
-    this.#take(key);
-    const bytes = pages.reduce((sum, page) => sum + keptBytes(page), key.length);
+  #keep(key: string, run: PageRun, number: number): void {
+    const bytes = run.pages.reduce((sum, page) => sum + keptBytes(page), key.length);
     for (const oldest of this.#bookmarks.keys()) {
       if (this.#bytes + bytes <= LIMITS.readAheadBytes) break;
-      this.#take(oldest);
+      this.#drop(oldest);
     }
-    this.#bookmarks.set(key, { columns, pages, rowCount, number, bytes, usedAt: Date.now() });
+    this.#bookmarks.set(key, { ...run, previous: undefined, number, bytes, usedAt: Date.now() });
     this.#bytes += bytes;
     this.#sweepTimer ??= setTimeout(() => this.#sweep(), LIMITS.readAheadLifeMs);
   }
@@ -68,7 +74,7 @@ export class Pager {
         this.#sweepTimer = setTimeout(() => this.#sweep(), lifeLeftMs);
         return;
       }
-      this.#take(key);
+      this.#drop(key);
     }
   }
 }

@@ -1,5 +1,6 @@
 import { Database } from "../databases/database.ts";
 import { hasCode, ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import { likelyCause } from "../plan/explain.ts";
 import { Deadline } from "../pool/deadline.ts";
 import type { Query } from "../sqlite/values.ts";
@@ -8,8 +9,6 @@ import { hintForSqlError } from "./sql_errors.ts";
 /** How far past its deadline a timed-out call may go to learn why. */
 const CAUSE_MS = 30;
 const HINT_MS = 1_000;
-/** Longer SQL is generated, and reading it would hold up the main thread. */
-const LONGEST_READ_SQL = 50_000;
 
 /** The outcome of running a caller's query, whose error if it fails gets a hint. */
 export async function advised<T>(
@@ -30,7 +29,9 @@ export async function withHint(
   query: Query,
   error: ToolError,
 ): Promise<ToolError> {
-  if (!hasCode(error, "sql_error", "timeout") || query.sql.length > LONGEST_READ_SQL) return error;
+  if (!hasCode(error, "sql_error", "timeout") || query.sql.length > LIMITS.advisedSqlChars) {
+    return error;
+  }
   const { failure } = error;
   const hint = failure.code === "timeout"
     ? await briefly(database, database.deadline.at + CAUSE_MS - Date.now(), async (brief) => {

@@ -2,16 +2,18 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { findColumn, listColumns } from "../catalog/columns.ts";
 import { nearest } from "../catalog/nearest.ts";
 import { spellColumn, spellJoin, spellName } from "../catalog/spelling.ts";
-import type { Table } from "../catalog/table.ts";
+import { primaryKeyOf, type Table } from "../catalog/table.ts";
 import type { Database } from "../databases/database.ts";
 import { type Select, type Source, visibleSources } from "../plan/shape.ts";
-import { foldName, quoteText, type Token, unquote } from "../sqlite/tokens.ts";
+import { foldName, keywordOf, quoteText, type Token, unquote } from "../sqlite/tokens.ts";
 
 /** A column that SQLite could not place, with the query around it. */
 export interface Reference {
   qualifier?: string;
   name: string;
   isDoubleQuoted: boolean;
+  /** The names that its own SELECT gives to results. */
+  aliases: string[];
   /** The sources that it can see. */
   visible: Source[];
   /** All sources of the query. */
@@ -44,6 +46,10 @@ export function locateReference(
     qualifier: place?.qualifier,
     name: place ? unquote(place.token) : spelled.split(".").at(-1)!,
     isDoubleQuoted: place?.token.text.startsWith('"') ?? false,
+    aliases:
+      select?.results.filter((tokens) =>
+        keywordOf(tokens.at(-2)) === "AS" || tokens.at(-2)?.text === ")"
+      ).map((tokens) => unquote(tokens.at(-1)!)) ?? [],
     visible: select ? visibleSources(select) : all,
     all,
   };
@@ -51,6 +57,7 @@ export function locateReference(
 
 function spellOwner({ table, label }: Source, column: string): string {
   const spelled = spellColumn(label, findColumn(table, column)!.name);
+  if (label === "") return spellName(findColumn(table, column)!.name);
   return label === table.name ? spelled : `${spelled} (table ${spellName(table.name)})`;
 }
 
@@ -81,6 +88,12 @@ export async function unknownColumnHint(
   const inSight = ownersOf(visible, name);
   if (inSight.length > 0) return `Write ${inSight.join(" or ")}.`;
 
+  if (reference.aliases.some((alias) => foldName(alias) === foldName(name))) {
+    return `${
+      spellName(name)
+    } is an alias in this SELECT, which its other results cannot use. Repeat the expression, or select from a subquery.`;
+  }
+
   // Reading the DDL first spares describing thousands of tables.
   const listed = catalog.select(undefined, true);
   const mentioning = listed.length <= FEW_TABLES
@@ -91,12 +104,17 @@ export async function unknownColumnHint(
     [label, table.name].some((one) => foldName(one) === foldName(qualifier ?? ""))
   );
   const meant = named.length > 0 ? named : visible;
+  const keys = named.flatMap((source) =>
+    primaryKeyOf(source.table).map((key) => spellOwner(source, key))
+  );
+  if (foldName(name) === "id" && keys.length === 1) return `Did you mean ${keys[0]}?`;
   const close = nearest(
     name,
     meant.flatMap((source) => source.table.columns.map((column) => ({ source, column }))),
     ({ column }) => column.name,
   )
-    .map(({ source, column }) => spellOwner(source, column.name));
+    .map(({ source, column }) => spellOwner(source, column.name))
+    .concat(nearest(name, reference.aliases).map(spellName));
 
   const hints = [
     elsewhereHint(reference, others.filter((table) => findColumn(table, name)), others),

@@ -1,5 +1,5 @@
 // The SQLite form of what other databases, and language models, write.
-import { keywordOf, type Token } from "../sqlite/tokens.ts";
+import { keywordOf, type Token, tokenize } from "../sqlite/tokens.ts";
 
 const part = (code: string): string => `CAST(strftime('${code}', d) AS INTEGER)`;
 const DATE_MATH = "date(d, '+1 day') or datetime('now', '-3 months')";
@@ -17,17 +17,21 @@ const FUNCTION_FORMS: [string, string][] = [
   ["dayofyear", part("%j")],
   ["quarter", `(${part("%m")} + 2) / 3`],
   [
-    "extract date_part datepart datename monthname",
-    `${part("%Y")}, with %m, %d or %H for other parts`,
+    "extract date_part datepart datename",
+    `${part("%Y")} for the year, with %m, %d, %H or %s (epoch) for other parts`,
   ],
-  ["date_trunc datetrunc", "date(d, 'start of month') or strftime('%Y-%m', d)"],
+  [
+    "date_trunc datetrunc",
+    "date(d, 'start of month'), likewise with day or year, and date(d, '-6 days', 'weekday 1') for the week",
+  ],
+  ["monthname", "strftime('%m', d), which gives the month's number"],
   ["now getdate sysdate getutcdate utc_timestamp sysdatetime", "datetime('now')"],
   ["curdate today", "date('now')"],
   ["curtime", "time('now')"],
   ["date_add dateadd date_sub adddate subdate add_months timestampadd", DATE_MATH],
   [
     "datediff date_diff timestampdiff age months_between",
-    "julianday(a) - julianday(b), which gives days",
+    "julianday(later) - julianday(earlier), which gives days",
   ],
   ["last_day eomonth", "date(d, 'start of month', '+1 month', '-1 day')"],
   ["date_format to_char format_date", "strftime('%Y-%m-%d', d)"],
@@ -117,6 +121,11 @@ const SYNTAX_FORMS: [RegExp, string][] = [
     / WITHIN GROUP /,
     "Write median(x), percentile_cont(x, 0.9) or group_concat(x, ', '), without WITHIN GROUP.",
   ],
+  [/ (SYSDATE|SYSTIMESTAMP|LOCALTIMESTAMP) (?!\()/, "Write datetime('now')."],
+  [
+    / (GROUP_CONCAT|STRING_AGG|JSON_GROUP_ARRAY) \( [^()]* ORDER BY /,
+    "This SQLite takes no ORDER BY inside an aggregate: sort in a subquery, and aggregate over that.",
+  ],
   [/ SEPARATOR '/, "Write group_concat(x, ', ')."],
   [
     / (SUBSTRING|TRIM|POSITION) \( [^()]*\b(FROM|IN) /,
@@ -144,4 +153,24 @@ export function outlineOf(tokens: Token[]): string {
 export function syntaxHints(tokens: Token[]): string[] {
   const outline = outlineOf(tokens);
   return SYNTAX_FORMS.filter(([pattern]) => pattern.test(outline)).map(([, hint]) => hint);
+}
+
+/** Forms that SQLite runs, with a meaning that their writer did not intend. */
+const FALSE_FRIENDS: [RegExp, string][] = [
+  [
+    / AS (DATE|DATETIME|TIMESTAMP|TIME) \)/,
+    "CAST to a date type gives a number, such as 2024, in SQLite. Write date(x) or datetime(x).",
+  ],
+  [
+    / CURRENT_(DATE|TIMESTAMP) [-+] /,
+    "Dates are text, so + and - work on the year alone. Write date('now', '-30 days').",
+  ],
+  [/ \+ ' \+ /, "+ adds numbers. Join text with ||."],
+];
+
+export function falseFriendNotices(sql: string): string[] {
+  // Every query that succeeds comes here, so most must leave without being tokenized.
+  if (!/as\s+(date|time)|current_|\+\s*'/i.test(sql)) return [];
+  const outline = outlineOf(tokenize(sql));
+  return FALSE_FRIENDS.filter(([pattern]) => pattern.test(outline)).map(([, notice]) => notice);
 }

@@ -1,5 +1,7 @@
 import { type Catalog, catalogOf } from "../catalog/catalog.ts";
 import { nearest } from "../catalog/nearest.ts";
+import { spellName } from "../catalog/spelling.ts";
+import type { Table } from "../catalog/table.ts";
 import type { Database } from "../databases/database.ts";
 import type { Failure } from "../errors.ts";
 import { outline } from "../plan/shape.ts";
@@ -47,6 +49,10 @@ const REMEDIES: [RegExp, string][] = [
     /^no such (module|tokenizer)/,
     "This table needs an extension that this server does not load. The other tables can be read.",
   ],
+  [
+    /^cannot join using column/,
+    "USING needs the column on both sides. search_database gives the joins between two tables, through link tables too.",
+  ],
   [/^malformed JSON/, "Some values are not JSON; guard with json_valid(column)."],
   [/^integer overflow/, "Use total() instead of sum(), or CAST to REAL."],
   [/^fts5: syntax error/, `Put each search term in double quotes: MATCH '"a-b"'.`],
@@ -60,7 +66,7 @@ export async function hintForSqlError(
 ): Promise<string | undefined> {
   const tokens = tokenize(sql);
   const catalog = await catalogOf(database);
-  const { selects, tables } = await outline(database, catalog, sql);
+  const { selects, tables, commonTables } = await outline(database, catalog, sql);
   const { reason, offset } = failure;
   const isSyntax = /syntax error$|^unrecognized token|^incomplete input/.test(reason);
   const column = unknownColumnIn(reason);
@@ -69,7 +75,11 @@ export async function hintForSqlError(
   const missingFunction = /^no such function: (.*)/s.exec(reason)?.[1];
 
   const general = isSyntax || column !== undefined || table !== undefined
-    ? [characterHint(tokens), quotingHint(sql, tokens, tables), ...syntaxHints(tokens)].filter(
+    ? [
+      characterHint(tokens),
+      quotingHint(sql, tokens, [...catalog.entries, ...tables.flatMap(({ columns }) => columns)]),
+      ...syntaxHints(tokens),
+    ].filter(
       Boolean,
     )
     : [];
@@ -81,9 +91,15 @@ export async function hintForSqlError(
     );
   } else if (column !== undefined) {
     hints.push(...foreignCalls(tokens, await functionNames(database)));
-    hints.push(
-      await unknownColumnHint(database, catalog, locateReference(column, tokens, selects, offset)),
-    );
+    if (general.length === 0) {
+      hints.push(
+        await unknownColumnHint(
+          database,
+          catalog,
+          locateReference(column, tokens, selects, offset),
+        ),
+      );
+    }
   } else if (ambiguous !== undefined) {
     hints.push(ambiguityHint(locateReference(ambiguous, tokens, selects, offset)));
   } else if (table !== undefined) {
@@ -93,7 +109,7 @@ export async function hintForSqlError(
         ? functionHint(table)
         : general.length > 0
         ? undefined
-        : tableHint(catalog, table),
+        : tableHint(catalog, table, commonTables),
     );
   } else if (missingFunction !== undefined) {
     const known = await functionNames(database);
@@ -107,7 +123,9 @@ export async function hintForSqlError(
   return [...new Set(hints)].filter(Boolean).join(" ") || undefined;
 }
 
-function tableHint(catalog: Catalog, name: string): string {
+function tableHint(catalog: Catalog, name: string, commonTables: Table[]): string {
+  const [own] = nearest(name, commonTables, (one) => one.name);
+  if (own && own.name !== name) return `Did you mean ${spellName(own.name)}?`;
   const bare = catalog.find(name.replace(/^[^.]*\./, ""));
   return bare ? `Write ${bare.name} without a schema before it.` : catalog.suggestTables(name);
 }

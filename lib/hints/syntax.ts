@@ -35,14 +35,18 @@ export function characterHint(tokens: Token[]): string | undefined {
 }
 
 /** Names that the query writes bare although they need quotes. */
-export function quotingHint(sql: string, tokens: Token[], tables: Table[]): string | undefined {
+export function quotingHint(
+  sql: string,
+  tokens: Token[],
+  named: { name: string }[],
+): string | undefined {
   const starts = new Map(
     tokens.filter(({ kind }) => kind === "word" || kind === "number").map((
       one,
     ) => [one.start, one]),
   );
   const lower = sql.toLowerCase();
-  const names = tables.flatMap((table) => [table.name, ...table.columns.map(({ name }) => name)]);
+  const names = named.map(({ name }) => name);
   const bare = names.filter((name) => {
     if (spellName(name) === name || isReserved(name) || name === "") return false;
     for (let at = -1; (at = lower.indexOf(name.toLowerCase(), at + 1)) >= 0;) {

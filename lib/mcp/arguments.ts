@@ -40,11 +40,9 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
 function withoutFence(value: unknown): unknown {
   if (typeof value !== "string") return value;
   const text = value.trim();
-  if (!text.startsWith("`") || !text.endsWith("`")) return value;
-  return text.replace(/^`+(?:[ \t]*(?:sql|sqlite3?)\b)?/i, "").replace(
-    text.startsWith("```") ? /```$/ : /`$/,
-    "",
-  );
+  const fence = /^(`+|~{3,})/.exec(text)?.[0];
+  if (!fence || !text.endsWith(fence)) return value;
+  return text.slice(fence.length, -fence.length).replace(/^[ \t]*\w*sql\w*\b/i, "");
 }
 
 export const sql = z.preprocess(withoutFence, z.string().max(LIMITS.sqlChars));

@@ -3,6 +3,7 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { AuditRecord } from "../audit.ts";
 import { abbreviate } from "../budget.ts";
 import { type Failure, failureOf, ToolError } from "../errors.ts";
+import { releaseMemoryWhenIdle } from "../idle_memory.ts";
 import { LIMITS } from "../limits.ts";
 import { Deadline } from "../pool/deadline.ts";
 import { parseArguments } from "./arguments.ts";
@@ -33,7 +34,10 @@ export class Dispatcher {
   }
 
   dispatch(client: Client, request: ToolRequest): Promise<CallToolResult> {
-    const answer = this.#answer(client, request).finally(() => this.#unanswered.delete(answer));
+    const answer = this.#answer(client, request).finally(() => {
+      this.#unanswered.delete(answer);
+      releaseMemoryWhenIdle(() => this.isIdle);
+    });
     this.#unanswered.add(answer);
     return answer;
   }

@@ -203,9 +203,7 @@ class Walk {
       if (seen.has(term)) continue;
       seen.add(term);
       const isEquality = constraint.endsWith("=?");
-      const served = filters.filter(({ terms }) =>
-        terms.length > 0 && terms.every((one) => one.startsWith(term))
-      );
+      const served = filters.filter(({ terms }) => terms.includes(term));
       for (const filter of served) unused.delete(filter);
       const distinct = source ? statistics.distinct({ source, term }) : size;
       if (source && isEquality && this.#isInList(source, term)) seeks *= this.#listLength(detail);

@@ -1,5 +1,6 @@
 import { catalogOf } from "../catalog/catalog.ts";
 import type { Database } from "../databases/database.ts";
+import { LIMITS } from "../limits.ts";
 import type { QueryPlan } from "../sqlite/query_plan.ts";
 import type { Query } from "../sqlite/values.ts";
 import { type Cost, costOfPlan } from "./cost.ts";
@@ -13,12 +14,17 @@ const SAMPLE_MS = 400;
 
 export interface Explanation {
   plan: QueryPlan;
-  cost: Cost;
+  /** Left out for SQL so long that reading it would hold up other calls. */
+  cost?: Cost;
   suggestions: Suggestion[];
 }
 
-async function study(database: Database, query: Query, countMs: number): Promise<Subject> {
-  const plan = await database.run("planQuery", query);
+async function study(
+  database: Database,
+  query: Query,
+  plan: QueryPlan,
+  countMs: number,
+): Promise<Subject> {
   const catalog = await catalogOf(database);
   const { selects, viewSelects, tables } = await outline(database, catalog, plan.sql);
   const statistics = new Statistics();
@@ -28,13 +34,14 @@ async function study(database: Database, query: Query, countMs: number): Promise
 
 /** Plans a query and weighs the plan against samples of its tables. The query itself is not run. */
 export async function explain(database: Database, query: Query): Promise<Explanation> {
-  const subject = await study(database, query, database.slice(COUNT_MS, 0.1));
+  const plan = await database.run("planQuery", query);
+  if (plan.sql.length > LIMITS.advisedSqlChars) return { plan, suggestions: [] };
+  const subject = await study(database, query, plan, database.slice(COUNT_MS, 0.1));
   await subject.statistics.measureSamples(
     database,
     subject.selects,
     database.slice(SAMPLE_MS, 0.3),
   );
-  const { plan } = subject;
   return {
     plan,
     cost: costOfPlan(plan.steps, subject),
@@ -44,6 +51,6 @@ export async function explain(database: Database, query: Query): Promise<Explana
 
 /** Why a query is slow, from its plan and the sizes of its tables alone, which takes no time. */
 export async function likelyCause(database: Database, query: Query): Promise<string | undefined> {
-  const subject = await study(database, query, 0);
+  const subject = await study(database, query, await database.run("planQuery", query), 0);
   return mainCause(costOfPlan(subject.plan.steps, subject));
 }

@@ -56,14 +56,41 @@ const JOIN_WORDS = ["LEFT", "RIGHT", "FULL", "INNER", "OUTER", "CROSS", "NATURAL
 const COMPOUNDS = ["UNION", "EXCEPT", "INTERSECT"];
 const DEEPEST = 100;
 
+/** A stand-in for a CTE or a subquery, with the columns that its results name. */
+function derivedTable(name: string, select: Select | undefined, listed?: string[]): Table {
+  const named = (name: string): Column => ({ name, type: "", nullable: true, keyPosition: 0 });
+  const columns = listed?.map(named) ?? select?.results.flatMap((tokens) => {
+    const last = tokens.at(-1)!;
+    if (last.text === "*") return select.sources.flatMap(({ table }) => table.columns);
+    const use = columnUses(tokens, select).find((one) =>
+      one.last === tokens.length - 1 && one.first <= 1
+    );
+    return isName(last) ? use?.column ?? named(unquote(last)) : [];
+  }) ?? [];
+  return {
+    name,
+    kind: "view",
+    sql: "",
+    dependents: [],
+    columns,
+    foreignKeys: [],
+    indexes: [],
+    checks: [],
+    withoutRowid: true,
+  };
+}
+
 class Outliner {
   readonly selects: Select[] = [];
+  readonly commonTables = new Map<string, Table>();
+  /** The first SELECT inside each parenthesis that has been read. */
+  readonly #inside = new Map<Token, Select | undefined>();
+  #depth = 0;
 
   constructor(readonly tableNamed: (name: string) => Table | undefined) {}
 
   /** Reads every SELECT in the tokens, at any depth. */
-  scan(tokens: Token[], parent?: Select, depth = 0): void {
-    if (depth > DEEPEST) return;
+  scan(tokens: Token[], parent?: Select): void {
     for (
       const part of splitOutside(
         tokens,
@@ -73,11 +100,36 @@ class Outliner {
       const select = keywordOf(part[0]) === "SELECT" ? this.#readSelect(part, parent) : parent;
       for (let at = 0; at < part.length; at++) {
         if (part[at].text !== "(") continue;
-        const { close } = listAt(part, at);
-        this.scan(part.slice(at + 1, close), select, depth + 1);
-        at = close;
+        const inner = this.#scanInside(part, at, select);
+        if (inner && keywordOf(part[at - 1]) === "EXISTS") inner.limit = 1;
+        if (select === parent) this.#noteCommonTable(part.slice(0, at), inner);
+        at = listAt(part, at).close;
       }
     }
+  }
+
+  #scanInside(tokens: Token[], open: number, parent: Select | undefined): Select | undefined {
+    return this.#inside.getOrInsertComputed(tokens[open], () => {
+      const known = this.selects.length;
+      if (++this.#depth <= DEEPEST) {
+        this.scan(tokens.slice(open + 1, listAt(tokens, open).close), parent);
+      }
+      this.#depth--;
+      return this.selects[known];
+    });
+  }
+
+  /** If the tokens end in `name AS` or `name(a, b) AS`, that is the name of the SELECT. */
+  #noteCommonTable(before: Token[], select: Select | undefined): void {
+    const head = before.filter((token) => !["NOT", "MATERIALIZED"].includes(keywordOf(token)));
+    if (keywordOf(head.pop()) !== "AS") return;
+    const open = head.at(-1)?.text === ")"
+      ? head.findLastIndex(({ text }) => text === "(")
+      : head.length;
+    if (!isName(head[open - 1])) return;
+    const listed = open < head.length ? head.slice(open).filter(isName).map(unquote) : undefined;
+    const name = unquote(head[open - 1]);
+    this.commonTables.set(foldName(name), derivedTable(name, select, listed));
   }
 
   #readSelect(tokens: Token[], parent: Select | undefined): Select {
@@ -133,8 +185,19 @@ class Outliner {
         ...item.slice(1, listAt(item, 0).close),
       ]);
     }
+    if (item[0].text === "(") {
+      const alias = item.slice(listAt(item, 0).close).find(isName);
+      const label = alias ? unquote(alias) : "";
+      select.sources.push({
+        table: derivedTable(label, this.#scanInside(item, 0, select.parent)),
+        label,
+        select,
+      });
+      return;
+    }
     const [name, ...rest] = item[1]?.text === "." ? item.slice(2) : item;
-    const table = name && this.tableNamed(unquote(name));
+    const table = name &&
+      (this.commonTables.get(foldName(unquote(name))) ?? this.tableNamed(unquote(name)));
     const alias = rest[Number(keywordOf(rest[0]) === "AS")];
     if (table) {
       select.sources.push({ table, label: isName(alias) ? unquote(alias) : table.name, select });
@@ -147,7 +210,7 @@ export async function outline(
   database: Database,
   catalog: Catalog,
   sql: string,
-): Promise<{ selects: Select[]; viewSelects: Select[]; tables: Table[] }> {
+): Promise<{ selects: Select[]; viewSelects: Select[]; tables: Table[]; commonTables: Table[] }> {
   const entriesIn = (text: string) =>
     tokenize(text).flatMap((token) =>
       token.kind === "symbol" ? [] : catalog.find(unquote(token)) ?? []
@@ -158,13 +221,16 @@ export async function outline(
   }
   const tables = await catalog.describe(database, [...entries]);
   const byName = new Map(tables.map((table) => [foldName(table.name), table]));
-  const selectsOf = (text: string): Select[] => {
+  const outlineOf = (text: string): Outliner => {
     const outliner = new Outliner((name) => byName.get(foldName(name)));
     outliner.scan(tokenize(text));
-    return outliner.selects;
+    return outliner;
   };
-  const viewSelects = tables.flatMap((table) => table.kind === "view" ? selectsOf(table.sql) : []);
-  return { selects: selectsOf(sql), viewSelects, tables };
+  const viewSelects = tables.flatMap((table) =>
+    table.kind === "view" ? outlineOf(table.sql).selects : []
+  );
+  const { selects, commonTables } = outlineOf(sql);
+  return { selects, viewSelects, tables, commonTables: [...commonTables.values()] };
 }
 
 /** The sources that a SELECT can see, its own first. */

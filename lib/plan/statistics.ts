@@ -23,6 +23,7 @@ export interface Filter {
 /** What a glance at the data says: table sizes, and from samples how selective things are. */
 export class Statistics {
   readonly #rows = new Map<Table, number>();
+  readonly #spans = new Map<Table, unknown>();
   readonly #distinct = new Map<string, number>();
   readonly #filters = new Map<Source, Filter[]>();
 
@@ -47,6 +48,7 @@ export class Statistics {
     );
     const counts = ms > 0 ? await countRows(database, stored, ms) : [];
     stored.forEach((table, at) => {
+      this.#spans.set(table, spans[at].rows[0]?.[0]);
       const rows = counts[at]?.count ?? spans[at].rows[0]?.[0];
       if (typeof rows === "number") this.#rows.set(table, rows);
     });
@@ -58,7 +60,8 @@ export class Statistics {
       .map(([source, questions]) => ({ source, questions: questions.slice(0, MOST_MEASURED) }));
     const results = await database.batch(
       wanted.map(({ source: { table, label }, questions }) => {
-        const sample = this.rows(table) > SAMPLE_ROWS && seekSample(table, SAMPLE_ROWS);
+        const sample = this.rows(table) > SAMPLE_ROWS &&
+          seekSample(table, SAMPLE_ROWS, this.rows(table), this.#spans.get(table));
         const columns = questions.map(({ term, condition }) =>
           condition
             ? `iif(${spell(condition)}, 1, 0)`
@@ -67,7 +70,7 @@ export class Statistics {
         const from = `${quoteName(table.name)} AS ${quoteName(label)}`;
         return {
           sql: `SELECT ${columns} FROM ${from}${sample ? ` WHERE ${sample}` : ""}`,
-          maxRows: SAMPLE_ROWS,
+          maxRows: 2 * SAMPLE_ROWS,
         };
       }),
       ms,

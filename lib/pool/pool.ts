@@ -1,8 +1,6 @@
 import { ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import type { Target } from "../sqlite/database_file.ts";
 import { QuickLane } from "../sqlite/quick_lane.ts";
-import type { PageRequest, PageRun } from "../sqlite/read_pages.ts";
 import type { Job } from "../sqlite/worker.ts";
 import type { Deadline } from "./deadline.ts";
 import { temporaryFileBytes } from "./temporary_files.ts";
@@ -41,12 +39,12 @@ export class Pool {
     if (hide.length === 0) this.#quickLane = new QuickLane();
   }
 
-  /** The result of a quick query, read on this thread; nothing if a worker must read it. */
-  readAtOnce(target: Target, request: PageRequest, deadline: Deadline): PageRun | undefined {
+  /** The output of a quick job, run on this thread; nothing if a worker must run it. */
+  runAtOnce({ target, operation, input }: Omit<Job, "hide">, deadline: Deadline): unknown {
     // Meanwhile this thread can interrupt no worker, and keep no deadline.
     const mayPause = this.#queues.size === 0 && this.#threads.every((thread) => !thread.task) &&
       deadline.remainingMs > 2 * LIMITS.quickLaneMs;
-    return mayPause ? this.#quickLane?.read(target, request, deadline.at) : undefined;
+    return mayPause ? this.#quickLane?.run(target, operation, input, deadline.at) : undefined;
   }
 
   run(job: Omit<Job, "hide">, { owner, deadline, onProgress }: Submission): Promise<unknown> {

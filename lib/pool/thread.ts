@@ -99,7 +99,9 @@ export class Thread {
       replaceWithZeros(address, length);
     });
     if (this.#abort && Date.now() - this.#abort.at >= RELEASE_WAIT_MS) {
-      this.task!.reject(this.#abort.reason);
+      const { failure } = this.#abort.reason;
+      const lockNote = " The query has not stopped yet, and keeps its read lock until it does.";
+      this.task!.reject(ToolError.from({ ...failure, reason: failure.reason + lockNote }));
     }
   }
 

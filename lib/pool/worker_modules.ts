@@ -4,6 +4,7 @@ import re2js from "re2js" with { type: "text" };
 import budget from "../budget.ts" with { type: "text" };
 import environment from "../environment.ts" with { type: "text" };
 import errors from "../errors.ts" with { type: "text" };
+import idleMemory from "../idle_memory.ts" with { type: "text" };
 import library from "../library.ts" with { type: "text" };
 import limits from "../limits.ts" with { type: "text" };
 import authorizer from "../sqlite/authorizer.ts" with { type: "text" };
@@ -12,8 +13,10 @@ import connection from "../sqlite/connection.ts" with { type: "text" };
 import control from "../sqlite/control.ts" with { type: "text" };
 import csvWriter from "../sqlite/csv_writer.ts" with { type: "text" };
 import databaseFile from "../sqlite/database_file.ts" with { type: "text" };
+import describeFile from "../sqlite/describe_file.ts" with { type: "text" };
 import distinctTexts from "../sqlite/distinct_texts.ts" with { type: "text" };
 import exportRows from "../sqlite/export_rows.ts" with { type: "text" };
+import fetchPeaks from "../sqlite/fetch_peaks.ts" with { type: "text" };
 import fetchRows from "../sqlite/fetch_rows.ts" with { type: "text" };
 import call from "../sqlite/functions/call.ts" with { type: "text" };
 import regexp from "../sqlite/functions/regexp.ts" with { type: "text" };
@@ -53,6 +56,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "budget.ts": budget,
   "environment.ts": environment,
   "errors.ts": errors,
+  "idle_memory.ts": idleMemory,
   "library.ts": library,
   "limits.ts": limits,
   "sqlite/authorizer.ts": authorizer,
@@ -61,8 +65,10 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/control.ts": control,
   "sqlite/csv_writer.ts": csvWriter,
   "sqlite/database_file.ts": databaseFile,
+  "sqlite/describe_file.ts": describeFile,
   "sqlite/distinct_texts.ts": distinctTexts,
   "sqlite/export_rows.ts": exportRows,
+  "sqlite/fetch_peaks.ts": fetchPeaks,
   "sqlite/fetch_rows.ts": fetchRows,
   "sqlite/functions/call.ts": call,
   "sqlite/functions/regexp.ts": regexp,

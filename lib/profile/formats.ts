@@ -53,7 +53,7 @@ interface Epoch {
 }
 
 const EPOCHS: Epoch[] = [
-  { format: "unix seconds", perSecond: 1, offset: 0, years: [1997, 2045] },
+  { format: "unix seconds", perSecond: 1, offset: 0, years: [1973, 2045] },
   { format: "seconds since 2001 (Apple)", perSecond: 1, offset: -978_307_200, years: [2005, 2035] },
   { format: "unix milliseconds", perSecond: 1e3, offset: 0, years: [1980, 2060] },
   { format: "unix microseconds", perSecond: 1e6, offset: 0, years: [1980, 2060] },
@@ -75,22 +75,29 @@ const EPOCHS: Epoch[] = [
 
 /** Any large number could be a time, so the column's name or type must suggest one. */
 export function suggestsTime(nameAndType: string): boolean {
-  return /date|time|stamp|epoch|creat|modif|updat|expir|added|delet|visit|seen|sent|start|end|born|birth|login|when|since|day|(^|[_\s])(at|on|ts|dt|mod|ms|us|ns)(\b|_)/i
-    .test(nameAndType.replace(/(?<=[a-z])(?=[A-Z])/g, "_"));
+  const words = nameAndType.replace(/(?<=[a-z])(?=[A-Z])/g, " ").replaceAll("_", " ");
+  return !/\b(id|count)\b/i.test(words) &&
+    /date|time|stamp|epoch|creat|modif|expir|added|delet|birth|login|\b(at|on|ts|dt|mod|ms|us|ns|seen|sent|start(ed)?|end(ed)?|born|when|since|day|visit(ed)?)\b/i
+      .test(words);
 }
 
 export function epochFormat(
   values: SqlValue[],
   column: string,
-): { format: string; as_datetime: string } | undefined {
+): { format: string; as_datetime?: string } | undefined {
   // Zero and -1 commonly stand for "never".
   const numbers = values.map(Number).filter((value) => value > 0);
-  const epoch = EPOCHS.find(({ perSecond, offset, years: [from, to] }) => {
+  const fitting = EPOCHS.filter(({ perSecond, offset, years: [from, to] }) => {
     const years = numbers.map((value) => 1970 + (value / perSecond - offset) / YEAR_S);
     return numbers.length > 0 &&
       years.filter((year) => year >= from && year <= to).length >= numbers.length * LEAST_SHARE;
   });
+  // Core Data, which counts from 2001, starts its columns with Z.
+  const epoch = /^Z[A-Z]/.test(column) ? fitting.at(-1) : fitting[0];
   if (!epoch) return;
+  if (fitting.length > 1 && epoch === fitting[0]) {
+    return { format: `${fitting.map(({ format }) => format).join(" or ")} (ambiguous)` };
+  }
   const { format, perSecond, offset } = epoch;
   if (perSecond < 1) return { format, as_datetime: `datetime(${column})` };
   const seconds = perSecond > 1 ? `${column} / ${perSecond}` : column;

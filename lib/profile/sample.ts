@@ -15,8 +15,6 @@ export interface Sample extends Rows {
 
 const COUNT_MS = 400;
 const READ_MS = 1_500;
-/** Past this many rowids for each row, seeking would keep landing in the same gaps. */
-const SPARSEST = 1.5;
 
 export async function sampleTable(
   database: Database,
@@ -25,8 +23,7 @@ export async function sampleTable(
 ): Promise<Sample> {
   const [{ count }] = await countRows(database, [table], database.slice(COUNT_MS, 0.3));
   const spanSql = rowidSpan(table);
-  const span = spanSql && (await database.query({ sql: spanSql })).rows[0][0] as number;
-  const canSeek = typeof span === "number" && (count === null || span <= count * SPARSEST);
+  let span = spanSql && (await database.query({ sql: spanSql })).rows[0][0] as number;
   const select = `SELECT ${columns.map(({ name }) => quoteName(name))} FROM ${
     quoteName(table.name)
   }`;
@@ -34,19 +31,28 @@ export async function sampleTable(
   const isSmall = count !== null && count <= Math.min(affordable, LIMITS.exactProfileRows);
 
   let size = isSmall ? count : Math.min(affordable, LIMITS.profileSampleRows);
-  for (;; size = Math.floor(size / 8)) {
+  for (;;) {
     const takesAll = count !== null && size >= count;
+    const sample = !takesAll && seekSample(table, size, count ?? Number(span), span);
     const [result] = await database.batch([{
-      sql: canSeek && !takesAll ? `${select} WHERE ${seekSample(table, size)}` : select,
-      every: canSeek || takesAll || count === null ? 1 : count / size,
+      sql: sample ? `${select} WHERE ${sample}` : select,
+      every: sample || takesAll || count === null ? 1 : count / size,
       maxRows: 2 * size + 100,
       countTypes: true,
       sliceMs: database.slice(READ_MS),
     }]);
     // Large values leave room for fewer rows.
-    if (result.failure?.code === "too_large" && size >= 8) continue;
+    if (result.failure?.code === "too_large" && size >= 8) {
+      size >>= 3;
+      continue;
+    }
+    // The rows were not counted, and their rowids turn out to be sparse.
+    if (sample && result.complete && result.rows.length < size / 20) {
+      span = undefined;
+      continue;
+    }
     if (result.failure) throw ToolError.from(result.failure);
-    const isAll = result.complete && (takesAll || count === null && !canSeek);
+    const isAll = result.complete && (takesAll || count === null && !sample);
     return {
       ...result,
       rowCount: isAll ? result.rows.length : count,

@@ -3,13 +3,16 @@ import type { Database } from "../databases/database.ts";
 import { ToolError } from "../errors.ts";
 import { advised } from "../hints/advice.ts";
 import { LIMITS } from "../limits.ts";
-import type { RowQuery, Rows } from "../sqlite/fetch_rows.ts";
+import type { Rows } from "../sqlite/fetch_rows.ts";
 import { tokenize } from "../sqlite/tokens.ts";
 import type { Query, SqlValue } from "../sqlite/values.ts";
 import { binLabels, binOf, binOfSql, binsFor } from "./bins.ts";
 import { type Chart, type ChartSpec, numberOf, type Roles, timeOf } from "./chart_spec.ts";
 import { count, OTHER, shapeChart } from "./chart_shape.ts";
 import { assignRoles } from "./roles.ts";
+
+/** Few enough keys that the points of a long series need no second reduction. */
+const PEAKS = 399;
 
 export interface ChartData {
   chart: Chart;
@@ -18,8 +21,22 @@ export interface ChartData {
   rowCount: number;
 }
 
-/** Runs SQL over `chart_rows`, the caller's result with its columns named c0, c1 and so on. */
-type Over = (sql: string, options?: Partial<RowQuery>) => Promise<Rows>;
+/** A query over `chart_rows`: the caller's result, with its columns named c0, c1 and so on. */
+type Over = (sql: string) => Query;
+
+function isRowOfFigures({ rows, columns }: Rows, { type, x, y }: ChartSpec): boolean {
+  return (type === "bar" || type === "pie") && !x && !y && rows.length === 1 &&
+    columns.length > 1 &&
+    rows[0].every((value) => typeof value === "number");
+}
+
+function transposed(result: Rows): Rows {
+  return {
+    ...result,
+    columns: ["measure", "value"],
+    rows: result.columns.map((name, at) => [name, result.rows[0][at]]),
+  };
+}
 
 export async function loadChart(
   database: Database,
@@ -34,27 +51,25 @@ export async function loadChart(
   if (head.rows.length === 0) {
     throw new ToolError("invalid_argument", "The query returned no rows to plot.");
   }
-  const roles = assignRoles(head, spec);
+  const plotted = isRowOfFigures(head, spec) ? transposed(head) : head;
+  const roles = { ...assignRoles(plotted, spec), hasWeeks: /%[WUV]/.test(query.sql) };
   const statement = tokenize(query.sql).filter(({ text }) => text !== ";");
-  const over: Over = (sql, options) =>
-    advised(
-      database,
-      query,
-      database.query({
-        sql: `WITH chart_rows(${head.columns.map((_, at) => `c${at}`)}) AS (${
-          query.sql.slice(statement[0].start, statement.at(-1)!.end)
-        }) ${sql}`,
-        params: query.params,
-        ...options,
-      }),
-    );
+  const body = query.sql.slice(statement[0].start, statement.at(-1)!.end);
+  const over: Over = (sql) => ({
+    sql: `WITH chart_rows(${head.columns.map((_, at) => `c${at}`)}) AS (${body}) ${sql}`,
+    params: query.params,
+  });
 
-  const { chart, rowCount } = spec.type === "histogram"
-    ? await histogram(head, roles.x, over)
-    : await otherChart(database, query, head, roles, spec, over);
+  const { chart, rowCount } = await advised(
+    database,
+    query,
+    spec.type === "histogram"
+      ? histogram(database, head, roles.x, over)
+      : otherChart(database, query, plotted, roles, spec, over),
+  );
   chart.title = spec.title ?? chart.title.replace(/^./, (first) => first.toUpperCase());
   chart.notices = [...new Set([...head.notices ?? [], ...chart.notices])];
-  return { chart, head, rowCount };
+  return { chart, head, rowCount: head.complete ? head.rows.length : rowCount };
 }
 
 async function otherChart(
@@ -78,7 +93,7 @@ async function otherChart(
 
   // The grouped rows keep the result's columns, with a count after them.
   const rows = head.columns.length;
-  const keys = [roles.x, roles.series ?? []].flat();
+  const keys = [roles.x, roles.labels, roles.series ?? []].flat();
   const cells = head.columns.map((_, at) =>
     keys.includes(at)
       ? `c${at}`
@@ -97,31 +112,30 @@ async function otherChart(
     `(SELECT sum(c${rows}) FROM chart_groups), (SELECT count(*) FROM chart_groups), (SELECT total(c${
       used.y[0]
     }) FROM chart_groups)`;
-  const result = isOrdered
-    ? await over(`${grouped} SELECT *, ${totals} FROM chart_groups`, {
-      thinTo: LIMITS.chartRows / 2,
+  const select = `${grouped} SELECT *, ${totals} FROM chart_groups`;
+  const kept = isOrdered
+    ? await database.run("fetchPeaks", {
+      ...over(select),
+      key: roles.x,
+      measure: used.y[0],
+      most: PEAKS,
     })
-    : await over(
-      `${grouped} SELECT *, ${totals} FROM chart_groups ORDER BY abs(c${
-        used.y[0]
-      }) DESC LIMIT ${LIMITS.chartRows}`,
-    );
-  const [rowCount, groups, total] = result.rows[0].slice(-3) as number[];
+    : (await database.query(
+      over(`${select} ORDER BY abs(c${used.y[0]}) DESC LIMIT ${LIMITS.chartRows}`),
+    )).rows;
+  const [rowCount, groups, total] = kept[0].slice(-3) as number[];
+  const which = isOrdered
+    ? "the highest and lowest of each stretch"
+    : `the largest ${count(kept.length)}`;
   const notices = [
     ...groups < rowCount && roles.y.length > 0 ? ["Rows with the same x were summed."] : [],
-    ...result.rows.length < groups
-      ? [
-        `Of ${count(groups)} values, ${isOrdered ? "an even sample" : "the largest"} ${
-          count(result.rows.length)
-        } were read.`,
-      ]
-      : [],
+    ...kept.length < groups ? [`Of ${count(groups)} values, ${which} were read.`] : [],
   ];
-  if (type === "pie" && result.rows.length < groups) {
-    const rest = result.rows.reduce((left, row) => left - Number(row[used.y[0]]), total);
-    result.rows.push(Object.assign([], { [roles.x]: OTHER, [used.y[0]]: rest }));
+  if (type === "pie" && kept.length < groups) {
+    const rest = kept.reduce((left, row) => left - Number(row[used.y[0]]), total);
+    kept.push(Object.assign([], { [roles.x]: OTHER, [used.y[0]]: rest }));
   }
-  return { chart: shape(result.rows, used, notices), rowCount };
+  return { chart: shape(kept, used, notices), rowCount };
 }
 
 /** The column as a number, or NULL where it holds none. */
@@ -130,6 +144,7 @@ function numeric(column: number): string {
 }
 
 async function histogram(
+  database: Database,
   head: Rows,
   column: number,
   over: Over,
@@ -143,16 +158,20 @@ async function histogram(
       values.length,
       head.rows.length,
     ]
-    : (await over(`SELECT min(v), max(v), count(v), count(*) FROM ${source}`)).rows[0].map(Number);
+    : (await database.query(over(`SELECT min(v), max(v), count(v), count(*) FROM ${source}`)))
+      .rows[0].map(Number);
   if (plotted === 0) {
     throw new ToolError("invalid_argument", "The result holds no numbers to plot.");
+  }
+  if (!Number.isFinite((most - least) * 4)) {
+    throw new ToolError("invalid_argument", "The numbers are too far apart to put in bins.");
   }
   const bins = binsFor(least, most, plotted, values.every(Number.isInteger));
   const points = Array.from({ length: bins.count }, (_, bin): [number, number] => [bin, 0]);
   if (head.complete) { for (const value of values) points[binOf(value, bins)][1]++; }
   else {
-    const { rows } = await over(
-      `SELECT ${binOfSql("v", bins)}, count(*) FROM ${source} WHERE v IS NOT NULL GROUP BY 1`,
+    const { rows } = await database.query(
+      over(`SELECT ${binOfSql("v", bins)}, count(*) FROM ${source} WHERE v IS NOT NULL GROUP BY 1`),
     );
     for (const [bin, size] of rows as number[][]) points[Math.min(bin, bins.count - 1)][1] += size;
   }

@@ -34,14 +34,18 @@ function scaleOf(
   type: ChartType,
   name: string,
   values: SqlValue[],
+  hasWeeks = false,
 ): [Scale, (value: SqlValue) => number | undefined] {
   const present = values.filter((value) => value !== null);
-  if (type === "pie" || type === "heatmap" || present.length === 0) return ["category", numberOf];
+  const areWeeks = (hasWeeks || /week/i.test(name)) && /^\d{4}-\d\d$/.test(String(present[0]));
+  if (type === "pie" || type === "heatmap" || present.length === 0 || areWeeks) {
+    return ["category", numberOf];
+  }
   if (present.every((value) => timeOf(value) !== undefined)) return ["time", timeOf];
   const isBar = type.endsWith("bar");
+  const mayBeYears = /year|yr/i.test(name) || typeof present[0] === "string";
   if (
-    !isBar && /year|yr|%Y/i.test(name) &&
-    present.every((value) => /^[12]\d{3}$/.test(String(value)))
+    !isBar && mayBeYears && present.every((value) => /^(1[6-9]|2[01])\d\d$/.test(String(value)))
   ) {
     return ["time", (value) => timeOf(`${value}-01`)];
   }
@@ -51,6 +55,24 @@ function scaleOf(
   ];
 }
 
+const collator = new Intl.Collator("en", { numeric: true });
+
+/**
+ * The first labels of these pairs, sorted if they rise beside each second label. Where pairs are
+ * missing, the order of first appearance would scramble them. Otherwise nothing: it is the query's.
+ */
+function inOrder(pairs: string[][]): string[] {
+  const compare = (a: string, b: string): number =>
+    numberOf(a)! - numberOf(b)! || collator.compare(a, b);
+  const runs = [...Map.groupBy(pairs, ([, other]) => other).values()].filter((run) =>
+    run.length > 1
+  );
+  const rises = runs.every((run) =>
+    run.every(([label], at) => at === 0 || compare(run[at - 1][0], label) <= 0)
+  );
+  return runs.length > 0 && rises ? [...new Set(pairs.map(([label]) => label))].sort(compare) : [];
+}
+
 export function shapeChart(
   type: ChartType,
   columns: string[],
@@ -58,16 +80,32 @@ export function shapeChart(
   roles: Roles,
   notices: string[],
 ): Chart {
-  const [scale, place] = scaleOf(type, columns[roles.x], rows.map((row) => row[roles.x]));
+  const [scale, place] = scaleOf(
+    type,
+    columns[roles.x],
+    rows.map((row) => row[roles.x]),
+    roles.hasWeeks,
+  );
   const measureNames = roles.y.length > 0
     ? roles.y.map((column) => columns[column] ?? "rows")
     : ["rows"];
-  const categories = new Map<string, number>();
-  const pointsBySeries = new Map<string, Series["points"]>();
+  const labelsOf = (row: SqlValue[]): string =>
+    [roles.x, ...roles.labels].flatMap((at) => at in row ? labelOf(row[at]) : []).join(" ");
+  const pairs = roles.series === undefined
+    ? []
+    : rows.map((row) => [labelsOf(row), labelOf(row[roles.series!])]);
+  const categories = new Map(
+    scale === "category" ? inOrder(pairs).map((label, place) => [label, place]) : [],
+  );
+  const pointsBySeries = new Map(
+    inOrder(pairs.map((pair) => pair.toReversed())).map((
+      name,
+    ): [string, Series["points"]] => [name, []]),
+  );
   let skipped = 0;
   for (const row of rows) {
     const x = scale === "category"
-      ? categories.getOrInsert(labelOf(row[roles.x]), categories.size)
+      ? categories.getOrInsert(labelsOf(row), categories.size)
       : place(row[roles.x]);
     measureNames.forEach((measure, at) => {
       const y = roles.y.length > 0 ? numberOf(row[roles.y[at]]) : 1;
@@ -80,6 +118,7 @@ export function shapeChart(
       else pointsBySeries.getOrInsert(name, []).push([x, y]);
     });
   }
+  for (const [name, points] of pointsBySeries) if (points.length === 0) pointsBySeries.delete(name);
   if (pointsBySeries.size === 0) {
     throw new ToolError("invalid_argument", "The result holds no numbers to plot.");
   }
@@ -91,7 +130,10 @@ export function shapeChart(
     );
   }
 
-  const [xName, yName] = [columns[roles.x], measureNames.join(", ")];
+  const [xName, yName] = [
+    [roles.x, ...roles.labels].map((at) => columns[at]).join(", "),
+    measureNames.join(", "),
+  ];
   const seriesName = roles.series === undefined ? undefined : columns[roles.series];
   const chart: Chart = {
     type,
@@ -196,7 +238,15 @@ function limitPoints(chart: Chart): void {
   for (const { points } of chart.series) {
     for (const [x, y] of points) heights.set(x, (heights.get(x) ?? 0) + y);
   }
-  const most = chart.type.endsWith("bar") ? MOST.orderedBars : MOST.linePoints;
+  if (chart.type.endsWith("bar") && heights.size > MOST.orderedBars) {
+    chart.type = chart.type === "bar" && chart.series.length > 1 ? "line" : "area";
+    chart.notices.push(
+      `Too many bars to tell apart, so it is drawn as ${
+        chart.type === "line" ? "lines" : "an area"
+      }.`,
+    );
+  }
+  const most = MOST.linePoints;
   if (heights.size <= most) return;
   const ordered = [...heights].sort((a, b) => a[0] - b[0]);
   const kept = new Set([ordered[0][0], ordered.at(-1)![0]]);

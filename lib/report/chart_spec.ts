@@ -27,6 +27,10 @@ export interface Roles {
   x: number;
   y: number[];
   series?: number;
+  /** Further columns that tell the xs apart, as a last name does. */
+  labels: number[];
+  /** The query writes weeks, which look like months. */
+  hasWeeks?: boolean;
 }
 
 export type Scale = "category" | "value" | "time";

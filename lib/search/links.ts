@@ -49,7 +49,11 @@ export function guessLinks(names: NameIndex): Guess[] {
     if (table.kind !== "table") return;
     const [key, ...more] = primaryKeyOf(table);
     const subjects = [names.nameStems[place], names.stemsOf(table.name)];
-    if (key && more.length === 0 && names.stemsOf(key).some((stem) => KEY_WORDS.has(stem))) {
+    // A key named after what it identifies, unlike a Z_PK that every table has.
+    if (
+      key && more.length === 0 && subjectOf(names.stemsOf(key)).length > 2 &&
+      names.stemsOf(key).some((stem) => KEY_WORDS.has(stem))
+    ) {
       subjects.push(names.stemsOf(key));
     }
     for (const subject of subjects.map(subjectOf).filter(Boolean)) {
@@ -67,9 +71,15 @@ export function guessLinks(names: NameIndex): Guess[] {
         return [];
       }
       // billing_address_id is a billing address or, failing that, an address.
-      const named = stems.map((_, from) => parentsBySubject.get(subjectOf(stems.slice(from)))).find(
-        Boolean,
-      );
+      const endsAsKey = KEY_WORDS.has(stems.at(-1)!);
+      // Without such an ending it must be the parent's whole name, and a plural would be a count.
+      if (
+        !endsAsKey &&
+        (/[^su]s$/i.test(column.name) || KEY_WORDS.has(stems[0]) && stems[0].startsWith("n"))
+      ) return [];
+      const named = stems.slice(0, endsAsKey ? undefined : 1).map((_, from) =>
+        parentsBySubject.get(subjectOf(stems.slice(from)))
+      ).find(Boolean);
       if (!named || named.size > 100) return [];
       const others = [...named].filter((parent) => parent !== child);
       const near = others.filter((parent) => prefixes[parent] === prefixes[child]);

@@ -4,11 +4,30 @@ import { LIMITS } from "../limits.ts";
 import { quoteName } from "../sqlite/tokens.ts";
 import type { Term } from "./question.ts";
 import type { StoredValue, TextColumn } from "./value_index.ts";
-import { isNumber, isUnspaced } from "./words.ts";
+import { isNumber, isUnspaced, wordsOf } from "./words.ts";
 
 const SCANNED_PATTERNS = 4;
 const ROWS_PER_PATTERN = 20;
+const MOST_MATCHES = 1_000;
 const EXCERPT_CHARS = 600;
+/** Of a text in which the match could not be placed. */
+const LONGEST_READ_CHARS = 20_000;
+
+let spellings: Map<string, string[]> | undefined;
+
+/** A LIKE pattern of plain letters as a GLOB that takes them in any case and with any accent. */
+function globOf(pattern: string): string {
+  spellings ??= Map.groupBy(
+    Array.from({ length: 0x1fff }, (_, code) => String.fromCharCode(code)).filter((one) =>
+      /\p{LC}/u.test(one)
+    ),
+    (letter) => wordsOf(letter).join(""),
+  );
+  return Array.from(
+    `%${pattern}%`,
+    (one) => one === "%" ? "*" : `[${spellings!.get(one)?.join("") ?? one}]`,
+  ).join("");
+}
 
 /** LIKE patterns for what the schema does not explain: whole runs first, then single words. */
 function patternsFor(terms: Term[], isName: (at: number) => boolean): string[] {
@@ -48,19 +67,30 @@ export async function scannedCandidates(
     scans.map(({ source: { table, column }, pattern }) => {
       const [name, from] = [comparable(column), quoteName(table.name)];
       return {
-        // Shortest first, so that the value itself is not crowded out by those that mention it.
+        // LIKE is quick but knows only ASCII. Shortest first, so that the value itself is not
+        // crowded out by those that mention it.
         sql: `SELECT DISTINCT * FROM (
           SELECT substr(v, 1, ${LIMITS.indexedValueChars}), length(v) AS size,
-            substr(v, max(1, instr(lower(v), ?) - ${EXCERPT_CHARS / 2}), ${EXCERPT_CHARS})
-          FROM (SELECT ${name} AS v FROM ${from}) WHERE v LIKE ? AND typeof(v) = 'text' LIMIT 2000) ORDER BY size`,
-        params: [pattern.split("%").reduce((a, b) => b.length > a.length ? b : a), `%${pattern}%`],
+            iif(instr(lower(v), ?1), substr(v, max(1, instr(lower(v), ?1) - ${
+          EXCERPT_CHARS / 2
+        }), ${EXCERPT_CHARS}), substr(v, 1, ${LONGEST_READ_CHARS}))
+          FROM (SELECT ${name} AS v FROM ${from})
+          WHERE (v LIKE ?2 OR length(v) < length(CAST(v AS BLOB)) AND v GLOB ?3) AND typeof(v) = 'text'
+          LIMIT ${MOST_MATCHES}) ORDER BY size`,
+        params: [
+          pattern.split("%").reduce((a, b) => b.length > a.length ? b : a),
+          `%${pattern}%`,
+          globOf(pattern),
+        ],
         maxRows: ROWS_PER_PATTERN,
       };
     }),
     ms,
   );
   const unfinished = scans.filter((_, at) =>
-    !results[at].complete && results[at].rows.length === 0
+    results[at].rows.length === 0
+      ? !results[at].complete
+      : results[at].rows.some(([, , excerpt]) => (excerpt as string).length >= LONGEST_READ_CHARS)
   );
   return {
     values: results.flatMap(({ rows }, at) =>

@@ -65,11 +65,13 @@ export class DatabaseFile {
     return this.#state.size;
   }
 
-  /** Text that differs after any commit; null when that cannot be told. Ask during a read. */
-  version(): string | null {
-    if (this.mayLinger) return `${this.#state.stamp}:${this.#changeCounter}`;
+  /** `stamp` changes with the file; if `isExact`, with every commit. Ask during a read. */
+  version(): { stamp: string; isExact: boolean } {
     const index = this.#mode === "sharedWal" ? this.#file.walIndexHeader() : undefined;
-    return index ? `${this.#state.stamp}:${index.toHex()}` : null;
+    return {
+      stamp: `${this.#state.stamp}:${index?.toHex() ?? this.#changeCounter}`,
+      isExact: index !== undefined || this.mayLinger,
+    };
   }
 
   /** Starts a read of the file as it is now. Nothing comes back if it needs opening afresh. */

@@ -3,6 +3,7 @@ import { Authorizer, type Findings } from "./authorizer.ts";
 import { type Connection, DOUBLE_QUOTED_STRINGS } from "./connection.ts";
 import type { Hiding } from "./hiding.ts";
 import { bindParameters } from "./parameters.ts";
+import { withoutExplain } from "./query_plan.ts";
 import { pinQuotedNames, unknownColumnIn } from "./quoted_words.ts";
 import type { Statement } from "./statement.ts";
 import { keywordOf, quoteText, tokenize } from "./tokens.ts";
@@ -11,6 +12,8 @@ import type { Query } from "./values.ts";
 /** Only chooses the error for SQL that does not compile, such as a DROP of a missing table. */
 const WRITING_VERBS =
   /^(ALTER|ANALYZE|ATTACH|CREATE|DELETE|DROP|INSERT|REINDEX|REPLACE|TRUNCATE|UPDATE|VACUUM)$/;
+
+const MOST_CHECKED_WORDS = 12;
 
 /** A caller's statement that has passed the guard, with its parameters bound. */
 export interface Read {
@@ -59,11 +62,11 @@ export class Guard {
     try {
       statement = this.#compile(sql, notices);
       requireSingleRead(statement, sql, findings);
-      this.unchecked(() => this.hiding?.checkBeyondAuthorizer(sql));
-      if (this.journalMode && findings.pragma === "journal_mode") {
-        const truthful = this.connection.prepare(`SELECT '${this.journalMode}' AS journal_mode`);
-        statement.finalize();
-        statement = truthful;
+      const substitute = this.#substituteFor({ sql, params }, findings);
+      if (substitute !== undefined) {
+        const replaced = statement;
+        statement = this.connection.prepare(substitute);
+        replaced.finalize();
       }
       bindParameters(statement, params);
       return use({ statement, findings, notices });
@@ -92,6 +95,15 @@ export class Guard {
     this.#authorizer.close();
   }
 
+  /** Other SQL to run, where the caller's would misreport the file or give hidden data away. */
+  #substituteFor(query: Query, { pragma }: Findings): string | undefined {
+    if (this.journalMode && pragma === "journal_mode") {
+      return `SELECT '${this.journalMode}' AS journal_mode`;
+    }
+    if (!this.hiding || pragma && isPragma(withoutExplain(query.sql))) return;
+    return this.unchecked(() => this.hiding!.vet(query));
+  }
+
   /** Double quotes mean names, except around a compared value or inside a stored view. */
   #compile(sql: string, notices: string[]): Statement {
     try {
@@ -109,14 +121,33 @@ export class Guard {
         if (pinned !== sql && pinnedError instanceof ToolError) delete pinnedError.failure.offset;
         throw pinnedError;
       }
+      const words = [...new Set(values)];
+      const texts = words.slice(0, MOST_CHECKED_WORDS).filter((word) =>
+        !this.#compiles(pinQuotedNames(sql, word).pinned)
+      );
+      const others = [
+        ...texts.slice(1).map((word) => `"${word}"`),
+        ...words.length > MOST_CHECKED_WORDS ? ["perhaps more"] : [],
+      ];
       notices.push(
-        values.includes(unknown)
-          ? `"${unknown}" names no column and was read as text. Write text as ${
-            quoteText(unknown)
-          }.`
-          : `A stored view has "${unknown}", which names no column and was read as text.`,
+        texts.length > 0
+          ? `"${texts[0]}" names no column and was read as text${
+            others.length > 0 ? `, and so were ${others.join(", ")}` : ""
+          }. Write text as ${quoteText(texts[0])}.`
+          : `${
+            words.includes(unknown) ? "The query" : "A stored view"
+          } has "${unknown}", which names no column and was read as text.`,
       );
       return this.connection.prepare(sql);
+    }
+  }
+
+  #compiles(sql: string): boolean {
+    try {
+      this.connection.prepare(sql).finalize();
+      return true;
+    } catch {
+      return false;
     }
   }
 

@@ -58,7 +58,7 @@ export function isVirtual({ sql }: SchemaObject): boolean {
 }
 
 /** Every word, name and text in the SQL, folded: all that could name a table or column. */
-export function namesIn(sql: string | Token[]): Set<string> {
+function namesIn(sql: string | Token[]): Set<string> {
   return new Set(
     (typeof sql === "string" ? tokenize(sql) : sql).map((token) => foldName(unquote(token))),
   );
@@ -102,6 +102,17 @@ export function resolveHidden(
     }
   }
 
+  // An index takes its rowids from the key of its table, without naming it.
+  const hasHiddenKey = new Set(
+    hidden.columns.keys().filter((table) =>
+      connection.all(
+        `SELECT name FROM pragma_table_info(${
+          quoteText(table)
+        }) WHERE pk AND upper(type) = 'INTEGER'`,
+      )
+        .some(([name]) => hidden.columns.get(table)!.has(foldName(name as string)))
+    ),
+  );
   const mentionsHidden = (sql: string): boolean => {
     const names = namesIn(sql);
     const views = [...names].flatMap((name) =>
@@ -117,7 +128,8 @@ export function resolveHidden(
     }
     return !names.isDisjointFrom(hidden.tables) ||
       [...hidden.columns].some(([table, columns]) =>
-        names.has(table) && (names.has("*") || !names.isDisjointFrom(columns))
+        names.has(table) &&
+        (names.has("*") || !names.isDisjointFrom(columns) || hasHiddenKey.has(table))
       );
   };
   // Twice, as a vocabulary table reads a full-text index, which reads a table.
@@ -125,12 +137,13 @@ export function resolveHidden(
   for (const { name, sql } of [...virtual, ...virtual]) {
     const own = foldedColumns(name);
     const feeds = schema.filter((one) => one.type === "trigger" && namesIn(one.sql).has(name));
-    const isNamedAfter = (table: string): boolean =>
-      name.startsWith(`${table}_`) || name.endsWith(`_${table}`);
-    const looksLikeCopy = [...hidden.tables].some(isNamedAfter) ||
-      [...hidden.columns].some(([table, columns]) =>
-        isNamedAfter(table) && own.some((column) => columns.has(column))
-      );
+    // Where an application fills it, only names can tell what from.
+    const hasSource = feeds.length > 0 || /content\s*=\s*["'`[]?\w/i.test(sql);
+    const looksLikeCopy = !hasSource && (
+      [...hidden.tables, ...hasHiddenKey].some((table) => name.includes(table)) ||
+      /using\s+fts/i.test(sql) &&
+        [...hidden.columns.values()].some((columns) => own.some((column) => columns.has(column)))
+    );
     if (
       looksLikeCopy || mentionsHidden(`${sql} ${own.map(quoteText)}`) ||
       feeds.some((one) => mentionsHidden(one.sql))

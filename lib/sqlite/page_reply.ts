@@ -27,6 +27,9 @@ export function keptBytes(page: Page): number {
 
 export const RESULT_CHANGED = "The result changed since the last page; start again from page 1.";
 
+/** No longer than the one above, whose room it takes. */
+export const FILE_CHANGED = "The file changed after these rows were read; page 1 is current.";
+
 export function budgetNotice(page: number): string {
   return `The size budget ended this page; ask for page ${page + 1}.`;
 }

@@ -16,14 +16,20 @@ interface Scope {
  * Respells with backticks, which never fall back to text, every double-quoted word that is not
  * plainly a value being compared. Returns the new SQL and the words left as they were.
  */
-export function pinQuotedNames(sql: string): { pinned: string; values: string[] } {
+export function pinQuotedNames(
+  sql: string,
+  alsoPinned?: string,
+): { pinned: string; values: string[] } {
   const tokens = tokenize(sql);
   const comparedAt = comparedPositions(tokens);
   const values: string[] = [];
   let [pinned, copied] = ["", 0];
   tokens.forEach((token, index) => {
     if (!token.text.startsWith('"')) return;
-    if (comparedAt.has(index) && !BINDS_TIGHTER.has(keywordOf(tokens[index + 1]))) {
+    if (
+      comparedAt.has(index) && unquote(token) !== alsoPinned &&
+      !BINDS_TIGHTER.has(keywordOf(tokens[index + 1]))
+    ) {
       values.push(unquote(token));
     } else {
       pinned += `${sql.slice(copied, token.start)} \`${unquote(token).replaceAll("`", "``")}\` `;

@@ -20,12 +20,15 @@ export interface PageRun {
   /** The page before, to show whether this run continues an earlier one. */
   previous?: Page;
   rowCount: number | null;
+  /** The state of the file that was read. */
+  stamp: string;
 }
 
 /** Runs the query from its start, so that no statement need stay open between pages. */
 export function readPages(reader: Reader, request: PageRequest): PageRun {
   const startedAt = Date.now();
   return reader.run(request, ({ statement, findings, notices }) => {
+    const { stamp } = reader.file.version();
     let hasRow = statement.step();
     const columns = JSON.stringify(statement.columnNames());
     const room = roomForRows(columns, notices, request.budget);
@@ -45,7 +48,7 @@ export function readPages(reader: Reader, request: PageRequest): PageRun {
     let previous: Page | undefined;
     while (hasRow && number < request.page - 1) previous = nextPage();
     const pages = [nextPage()];
-    if (!hasRow) return { columns, pages, previous, rowCount: rowsPassed };
+    if (!hasRow) return { columns, pages, previous, stamp, rowCount: rowsPassed };
 
     // Reading ahead for longer than it took to get here keeps the cost of all pages linear.
     // A random order cannot be run again at all, so it is read as far as possible at once.
@@ -69,6 +72,6 @@ export function readPages(reader: Reader, request: PageRequest): PageRun {
       // A fault further on belongs to the page that holds it.
       if (!hasCode(error, "sql_error", "too_large", "corrupt")) throw error;
     }
-    return { columns, pages, previous, rowCount: hasRow ? null : rowsPassed };
+    return { columns, pages, previous, stamp, rowCount: hasRow ? null : rowsPassed };
   });
 }

@@ -13,7 +13,8 @@ const PATTERNS: [Token["kind"], RegExp][] = [
   ["blob", /[xX]'[^']*'?/],
   ["quoted", /"[^"]*(?:""[^"]*)*"?|`[^`]*(?:``[^`]*)*`?|\[[^\]]*\]?/],
   ["number", /0[xX][\da-fA-F_]+|(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?/],
-  ["parameter", /\?\d*|(?<!:):[\w$\x80-\uffff]+|[@$][\w$\x80-\uffff]+/],
+  // A name may take Tcl's :: and end in a parenthesis that holds anything but a space.
+  ["parameter", /\?\d*|[@$:#](?:::)*[\w$\x80-\uffff](?:[\w$\x80-\uffff]|::)*(?:\([^ \t-\r)]*\))?/],
   ["word", /(?!\ufeff)[A-Za-z_\x80-\uffff][\w$\x80-\uffff]*/],
   ["symbol", /->>|->|<>|<=|>=|==|!=|<<|>>|\|\||::|[^ \t\n\f\r\ufeff]/],
 ];

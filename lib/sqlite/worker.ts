@@ -1,4 +1,5 @@
 // The entry point of a worker.
+import { releaseMemoryWhenIdle } from "../idle_memory.ts";
 import { Control } from "./control.ts";
 import type { Target } from "./database_file.ts";
 import { loadRegexp, wantsRegexp } from "./functions/regexp.ts";
@@ -47,7 +48,7 @@ function attempt({ target, operation, input, deadline }: Job, tuning?: Tuning): 
 function answer(job: Job): Outcome {
   hideRules = job.hide;
   const isFirstPage = job.operation === "readPages" && (job.input as PageRequest).page === 1;
-  if (!isFirstPage && job.operation !== "measureQuery" && job.operation !== "fetchResult") {
+  if (!isFirstPage && !["measureQuery", "fetchResult", "fetchPeaks"].includes(job.operation)) {
     return attempt(job);
   }
   const tuning = { usesMemory: false, usesThreads: false };
@@ -66,5 +67,6 @@ port.onmessage = async ({ data: job }) => {
     outcome = answer(job);
   }
   port.postMessage(outcome);
+  releaseMemoryWhenIdle();
 };
 port.postMessage({ ready: runner.control.buffer });

@@ -9,6 +9,7 @@ export interface Session {
   client: Client;
   /** How to stop each request in flight, by its JSON-RPC id. */
   running: Map<unknown, () => void>;
+  hasEnded?: boolean;
 }
 
 function isSame(a: string, b: string): boolean {
@@ -42,11 +43,11 @@ export class Sessions {
     return sign(Buffer.from(payload).toString("base64url"), token);
   }
 
-  /** Requests without an id share one session for their token. Nothing comes back for a forged id. */
+  /** Requests without an id share one session for their token. Nothing comes back for a forged or ended one. */
   find(token: string, id: string | null): Session | undefined {
     const key = `${token} ${id}`;
     const session = this.#sessions.get(key) ?? this.#takeUp(token, id);
-    if (!session) return;
+    if (!session || session.hasEnded) return;
     this.#sessions.delete(key);
     this.#sessions.set(key, session);
     if (this.#sessions.size > LIMITS.httpSessions) {
@@ -56,9 +57,10 @@ export class Sessions {
   }
 
   end(token: string, id: string | null): void {
-    const key = `${token} ${id}`;
-    for (const stop of this.#sessions.get(key)?.running.values() ?? []) stop();
-    this.#sessions.delete(key);
+    const session = id === null ? undefined : this.find(token, id);
+    if (!session) return;
+    session.hasEnded = true;
+    for (const stop of session.running.values()) stop();
   }
 
   #takeUp(token: string, id: string | null): Session | undefined {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { costOfText, largestAccepted } from "../../budget.ts";
 import { advised } from "../../hints/advice.ts";
-import { looksEmpty, spellingNotices } from "../../hints/empty_result.ts";
+import { noticesOn } from "../../hints/results.ts";
 import { LIMITS } from "../../limits.ts";
 import { pageReply } from "../../sqlite/page_reply.ts";
 import { connectionId, page, params, positiveInteger, sql, timeoutMs } from "../arguments.ts";
@@ -29,18 +29,18 @@ export const executeSql = defineTool({
     );
     const facts = { ...found, page, pageSize, executionMs: call.elapsedMs };
     const rows = found.page.count;
-    if (page > 1 || !looksEmpty(found.page.rows)) {
-      return { body: pageReply(found.page, facts), rows };
-    }
+    const advice = page === 1 && sql.length <= LIMITS.advisedSqlChars
+      ? await noticesOn(database, { sql, params }, found.page.rows)
+      : [];
+    if (advice.length === 0) return { body: pageReply(found.page, facts), rows };
 
-    const spellings = await spellingNotices(database, { sql, params });
     const replyWith = (count: number): string =>
       pageReply(
-        { ...found.page, notices: [...found.page.notices, ...spellings.slice(0, count)] },
+        { ...found.page, notices: [...found.page.notices, ...advice.slice(0, count)] },
         facts,
       );
     const count = largestAccepted(
-      spellings.length,
+      advice.length,
       (n) => costOfText(replyWith(n), budget) <= budget.chars,
     );
     return { body: replyWith(count), rows };

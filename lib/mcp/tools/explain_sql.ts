@@ -26,7 +26,7 @@ export const explainSql = defineTool({
     try {
       const { plan, cost, suggestions } = await explain(database, query);
       const analysis = analyze ? await database.run("measureQuery", query) : undefined;
-      const [lines, warnings] = [planLines(plan.steps), warningsOf(cost)];
+      const [lines, warnings] = [planLines(plan.steps), cost ? warningsOf(cost) : []];
       const advice = suggestions.map(({ createSql, steps }) => ({
         create_sql: createSql,
         plan: planLines(steps).join("\n"),
@@ -39,7 +39,7 @@ export const explainSql = defineTool({
           ok: true,
           readonly_ok: true,
           plan: lines.slice(0, kept).join("\n"),
-          estimate: {
+          estimate: cost && {
             rows_visited: roughly(Math.ceil(cost.rowsVisited)),
             ms: roughly(BASE_MS + cost.microseconds / 1000),
           },
@@ -48,6 +48,7 @@ export const explainSql = defineTool({
           analysis,
           notices: noticesOf(
             ...plan.notices,
+            !cost && "The SQL is too long for an estimate or advice.",
             kept < parts && "Cut to fit the size budget; explain the subqueries one by one.",
           ),
         };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { costOf } from "../../budget.ts";
 import { catalogOf } from "../../catalog/catalog.ts";
 import { requireColumn } from "../../catalog/columns.ts";
 import { ToolError } from "../../errors.ts";
@@ -10,6 +11,7 @@ import { defineTool } from "../tool.ts";
 
 /** The least that one column takes in the reply, which bounds how many are worth reading. */
 const SHORTEST_ITEM_CHARS = 100;
+const FRAME_CHARS = 300;
 
 export const profileTable = defineTool({
   name: "profile_table",
@@ -37,6 +39,11 @@ export const profileTable = defineTool({
       profiles.push(profileColumn(column, rows.map((row) => row[at]), typeCounts?.[at] ?? []));
       if (rows.length > 5_000) await call.deadline.pause();
     }
+    // In a small budget, one column's examples must not crowd out the column itself.
+    const isBare = costOf(profiles[0], call.budget) > call.budget.chars - FRAME_CHARS;
+    const shown = isBare
+      ? profiles.map((profile) => ({ ...profile, top: undefined, json_keys: undefined }))
+      : profiles;
     const where = reach === "across"
       ? "from across the table"
       : "from its start only: time ran out";
@@ -44,8 +51,9 @@ export const profileTable = defineTool({
       row_count: rowCount,
       sampled: reach !== "all",
       sample_rows: reach === "all" ? undefined : rows.length,
-      columns: profiles.slice(0, kept),
+      columns: shown.slice(0, kept),
       notices: noticesOf(
+        isBare && "top and json_keys do not fit the size budget.",
         reach !== "all" &&
           `Every figure but row_count describes a sample of ${rows.length} rows ${where}.`,
         kept < new Set(wanted).size &&

@@ -29,8 +29,18 @@ export function regexp(args: Arguments): boolean | null {
   isWanted = true;
   if (!engine) throw new Error("REGEXP is still loading");
   if (compiled.size > CACHED_PATTERNS) compiled.clear();
-  // As in SQLite's own regexp extension, a dot matches a line break too.
-  return compiled.getOrInsertComputed(pattern, () => engine!.compile(pattern, engine!.DOTALL)).test(
+  // As in SQLite's own regexp extension, a dot matches a line break and \uXXXX a character.
+  return compiled.getOrInsertComputed(
+    pattern,
+    () =>
+      engine!.compile(
+        pattern.replace(
+          /\\(?:u([\da-fA-F]{4})|.)/gs,
+          (escape, code) => code ? `\\x{${code}}` : escape,
+        ),
+        engine!.DOTALL,
+      ),
+  ).test(
     text,
   );
 }

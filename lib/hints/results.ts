@@ -1,12 +1,14 @@
 import { catalogOf } from "../catalog/catalog.ts";
+import { findColumn } from "../catalog/columns.ts";
 import { spellColumn } from "../catalog/spelling.ts";
 import type { Database } from "../databases/database.ts";
 import { comparisonsIn } from "../plan/conditions.ts";
 import { operandsOf } from "../plan/expressions.ts";
-import { outline } from "../plan/shape.ts";
+import { outline, type Source } from "../plan/shape.ts";
 import { quoteName, quoteText, unquote } from "../sqlite/tokens.ts";
 import type { Query } from "../sqlite/values.ts";
 import { briefly } from "./advice.ts";
+import { falseFriendNotices } from "./dialects.ts";
 
 const LOOK_MS = 600;
 const MOST_LITERALS = 6;
@@ -14,13 +16,21 @@ const LONGEST_LITERAL = 200;
 
 const loosely = (text: string): string => text.normalize("NFC").toLowerCase().replace(/\s+/g, "");
 
+/** What the caller should know about a query that succeeded, given its first rows as JSON. */
+export async function noticesOn(database: Database, query: Query, rows: string): Promise<string[]> {
+  return [
+    ...falseFriendNotices(query.sql),
+    ...looksEmpty(rows) ? await spellingNotices(database, query) : [],
+  ];
+}
+
 /** No rows, or the one row of zeros and NULLs that aggregates give for none. */
-export function looksEmpty(rows: string): boolean {
+function looksEmpty(rows: string): boolean {
   return /^(\[(0|0\.0|null)(,(0|0\.0|null)){0,20}\])?$/.test(rows);
 }
 
 /** Notices for the literals that match no stored value, but would with other case or spacing. */
-export async function spellingNotices(database: Database, query: Query): Promise<string[]> {
+async function spellingNotices(database: Database, query: Query): Promise<string[]> {
   const hasText = /['"]/.test(query.sql) ||
     Object.values(query.params ?? []).some((value) => typeof value === "string");
   if (!hasText) return [];
@@ -30,7 +40,10 @@ export async function spellingNotices(database: Database, query: Query): Promise
 
 async function findSpellings(database: Database, query: Query): Promise<string[]> {
   const sql = query.params ? (await database.run("planQuery", query)).sql : query.sql;
-  const { selects } = await outline(database, await catalogOf(database), sql);
+  const { selects, tables } = await outline(database, await catalogOf(database), sql);
+  // A CTE or subquery passes a stored table's columns on as they are.
+  const storedIn = ({ table }: Source, column: string): string =>
+    (tables.find(({ columns }) => columns.includes(findColumn(table, column)!)) ?? table).name;
   const literals = selects
     .flatMap((select) =>
       select.conditions.flatMap((one) => operandsOf(one, "OR")).flatMap((one) =>
@@ -43,7 +56,11 @@ async function findSpellings(database: Database, query: Query): Promise<string[]
         (kind === "string" || text[0] === '"') && text.length < LONGEST_LITERAL
       )
         .filter(() => operand.length === 1 || operand[0].text === "(")
-        .map((token) => ({ table: source.table.name, column: column!, text: unquote(token) }))
+        .map((token) => ({
+          table: storedIn(source, column!),
+          column: column!,
+          text: unquote(token),
+        }))
     ).slice(0, MOST_LITERALS);
 
   const exact = await database.batch(literals.map(({ table, column, text }) => ({
