@@ -15,6 +15,14 @@ export interface Figures {
   max_ms: number;
 }
 
+export interface Report {
+  total: Figures;
+  by_tool: Record<string, Figures>;
+  by_client: Record<string, Figures>;
+  failures_by_code: Record<string, number>;
+  slowest: Pick<AuditRecord, "ts" | "client" | "execution_ms" | "sql">[];
+}
+
 class Group {
   calls = 0;
   failures = 0;
@@ -69,7 +77,7 @@ export class AuditSummary {
   }
 
   /** SQL is shown only to the owner that it was added with. */
-  report(owner?: string) {
+  report(owner?: string): Report {
     const figuresOf = (groups: Map<string, Group>): Record<string, Figures> =>
       Object.fromEntries(Array.from(groups, ([name, group]) => [name, group.figures()]));
     return {

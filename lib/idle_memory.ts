@@ -1,7 +1,7 @@
 // V8 keeps the memory that a burst of work made it take, and a server like this one then idles for
 // hours. So after a burst, each thread collects its garbage once, thoroughly enough to give it back.
 
-const IDLE_MS = 700;
+const IDLE_MS = 3_000;
 /** The collection also drops compiled code, so it must have this much to gain. */
 const LEAST_GROWTH_BYTES = 12 << 20;
 
@@ -19,9 +19,9 @@ function heldBytes(): number {
 export function releaseMemoryWhenIdle(isIdle: () => boolean = () => true): void {
   workedAt = performance.now();
   timer ??= setTimeout(function look(): void {
-    const isResting = isIdle() && performance.now() - workedAt >= IDLE_MS / 2;
-    timer = isResting ? undefined : setTimeout(look, IDLE_MS);
-    if (isResting && heldBytes() - settledBytes >= LEAST_GROWTH_BYTES) release();
+    const leftMs = isIdle() ? workedAt + IDLE_MS - performance.now() : IDLE_MS;
+    timer = leftMs > 0 ? setTimeout(look, leftMs) : undefined;
+    if (leftMs <= 0 && heldBytes() - settledBytes >= LEAST_GROWTH_BYTES) release();
   }, IDLE_MS);
 }
 

@@ -5,9 +5,14 @@ import { type Json, serverCommand, Session } from "./support/session.ts";
 const path = sampleDatabase();
 const command = serverCommand({ read: [path], args: [path] });
 console.log(`Starting: deno ${command.slice(1).join(" ")}`);
-await using session = await Session.start(command);
+await using session = await Session.start(command, { clientName: "demo" });
 
-async function step(title: string, tool: string, args: object, show: (reply: Json) => void) {
+async function step(
+  title: string,
+  tool: string,
+  args: object,
+  show: (reply: Json) => void,
+): Promise<void> {
   console.log(
     `\n%c${title}\n%c${tool} ${JSON.stringify(args)}`,
     "font-weight: bold",
@@ -29,6 +34,10 @@ const endless =
   "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
 
 await step("Connect", "connect_database", { db_url: path }, ({ tables }) => console.table(tables));
+await step("Find the tables for a question", "search_database", {
+  query: "which actors play in comedy films",
+  limit: 4,
+}, ({ values, joins }) => console.log(values, joins));
 await step(
   "Read the schema",
   "get_schema_summary",
@@ -48,6 +57,12 @@ await step(
   ({ plan }) => console.log(plan),
 );
 await step("Run it", "execute_sql", { sql, params: ["PG"] }, showRows);
+await step(
+  "An error carries its fix",
+  "execute_sql",
+  { sql: "SELECT city FROM rental" },
+  showFailure,
+);
 await step("A write is refused", "execute_sql", { sql: "DELETE FROM rental" }, showFailure);
 await step(
   "A slow query is stopped",

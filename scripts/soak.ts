@@ -85,7 +85,7 @@ try {
     await Promise.all(Array.from({ length: LANES }, async () => {
       while (calls < CALLS * round / ROUNDS) await oneCall();
     }));
-    await delay(3_600); // spare workers retire
+    await delay(4_000); // spare workers retire, and garbage is collected
     if (!CAN_INSPECT) continue;
     const files = openFiles(session.pid);
     deepStrictEqual(files.filter((file) => file.startsWith(folder.path)), []);

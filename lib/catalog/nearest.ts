@@ -16,7 +16,7 @@ export function typoDistance(a: string, b: string): number {
 }
 
 /** 1 for names that differ only in case and punctuation, down to 0 for unrelated ones. */
-export function likeness(wanted: string, name: string): number {
+function likeness(wanted: string, name: string): number {
   const [a, b] = [squash(wanted), squash(name)];
   if (a === "" || b === "") return 0;
   const [shorter, longer] = a.length < b.length ? [a, b] : [b, a];

@@ -87,7 +87,9 @@ export interface Options {
 /** A fault in the command line itself. */
 export class UsageError extends Error {}
 
-function split(args: string[]) {
+type Config = { args: string[]; options: typeof OPTIONS; allowPositionals: true };
+
+function split(args: string[]): ReturnType<typeof parseArgs<Config>> {
   try {
     return parseArgs({ args, options: OPTIONS, allowPositionals: true });
   } catch (error) {

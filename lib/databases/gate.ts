@@ -4,13 +4,6 @@ import { hasCode, messageOf, ToolError } from "../errors.ts";
 import type { Target } from "../sqlite/database_file.ts";
 import { pathsMeantBy } from "./paths.ts";
 
-const REMEMBERED = 100;
-const admitted = new Map<string, { target: Target; identity: string }>();
-
-function identityOf({ dev, ino, isFile }: Deno.FileInfo): string {
-  return `${dev}:${ino}:${isFile}`;
-}
-
 let bounds: string[] = [];
 
 /** Narrows the grant to these files and folders, for the whole process. None leaves it as it is. */
@@ -45,23 +38,14 @@ export function locate(typed: string): Target {
 
 /** Judges an absolute path as it is now. Says nothing about what exists outside the grant. */
 export function admit(path: string): Target {
-  const known = admitted.get(path);
-  if (!known && readState(path) !== "granted") throw denied(`"${path}" is`);
+  if (readState(path) !== "granted") throw denied(`"${path}" is`);
   try {
-    // While the name leads to the same file the verdict stands: SQLite is given the real path that
-    // was judged, and follows no link.
-    if (known && known.identity === identityOf(Deno.lstatSync(path))) return known.target;
     const realPath = Deno.realPathSync(path);
     if (realPath !== path && !isGrantedThrough(path, realPath)) {
       throw denied(`"${path}" is a link to a place`);
     }
     const info = Deno.statSync(path);
-    const target = { path, realPath };
-    if (admitted.size >= REMEMBERED) admitted.clear();
-    if (info.isFile && realPath === path) {
-      admitted.set(path, { target, identity: identityOf(info) });
-    }
-    if (info.isFile) return target;
+    if (info.isFile) return { path, realPath };
     const kind = info.isDirectory ? "a folder" : "a device, pipe or socket";
     throw new ToolError("not_a_database", `"${realPath}" is ${kind}, not a database file.`);
   } catch (error) {

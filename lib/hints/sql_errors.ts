@@ -64,63 +64,57 @@ export async function hintForSqlError(
   sql: string,
   failure: Failure,
 ): Promise<string | undefined> {
+  const hints = await hintsFor(database, sql, failure);
+  return [...new Set(hints)].filter(Boolean).join(" ") || undefined;
+}
+
+async function hintsFor(
+  database: Database,
+  sql: string,
+  failure: Failure,
+): Promise<(string | undefined)[]> {
+  const { reason, offset } = failure;
   const tokens = tokenize(sql);
   const catalog = await catalogOf(database);
   const { selects, tables, commonTables } = await outline(database, catalog, sql);
-  const { reason, offset } = failure;
-  const isSyntax = /syntax error$|^unrecognized token|^incomplete input/.test(reason);
-  const column = unknownColumnIn(reason);
-  const ambiguous = /^ambiguous column name: (.*)/s.exec(reason)?.[1];
-  const table = /^no such table: (?:main\.)?(.*)/s.exec(reason)?.[1];
-  const missingFunction = /^no such function: (.*)/s.exec(reason)?.[1];
+  const known = await functionNames(database);
+  const named = [...catalog.entries, ...tables.flatMap(({ columns }) => columns)];
+  // These can each show as a syntax error or as an unknown name.
+  const causes = [characterHint(tokens), quotingHint(sql, tokens, named), ...syntaxHints(tokens)]
+    .filter(Boolean);
 
-  const general = isSyntax || column !== undefined || table !== undefined
-    ? [
-      characterHint(tokens),
-      quotingHint(sql, tokens, [...catalog.entries, ...tables.flatMap(({ columns }) => columns)]),
-      ...syntaxHints(tokens),
-    ].filter(
-      Boolean,
-    )
-    : [];
-  const hints = [...general];
-  if (isSyntax) {
-    hints.push(
-      general.length === 0 ? slipHint(tokens, failure, tables) : undefined,
+  if (/syntax error$|^unrecognized token|^incomplete input/.test(reason)) {
+    return [
+      ...causes.length > 0 ? causes : [slipHint(tokens, failure, tables)],
       placeOf(sql, failure),
-    );
-  } else if (column !== undefined) {
-    hints.push(...foreignCalls(tokens, await functionNames(database)));
-    if (general.length === 0) {
-      hints.push(
-        await unknownColumnHint(
-          database,
-          catalog,
-          locateReference(column, tokens, selects, offset),
-        ),
-      );
-    }
-  } else if (ambiguous !== undefined) {
-    hints.push(ambiguityHint(locateReference(ambiguous, tokens, selects, offset)));
-  } else if (table !== undefined) {
-    hints.push(
-      functionHint(table) &&
-        tokens.some((one, at) => one.text === table && tokens[at + 1]?.text === "(")
-        ? functionHint(table)
-        : general.length > 0
-        ? undefined
-        : tableHint(catalog, table, commonTables),
-    );
-  } else if (missingFunction !== undefined) {
-    const known = await functionNames(database);
-    hints.push(
-      functionHint(missingFunction) ?? nearFunctionHint(missingFunction, known),
-      ...foreignCalls(tokens, known),
-    );
-  } else {
-    hints.push(REMEDIES.find(([pattern]) => pattern.test(reason))?.[1] ?? placeOf(sql, failure));
+    ];
   }
-  return [...new Set(hints)].filter(Boolean).join(" ") || undefined;
+  const column = unknownColumnIn(reason);
+  if (column !== undefined) {
+    const reference = locateReference(column, tokens, selects, offset);
+    // A word of another dialect, such as SYSDATE, is no misspelt column.
+    const isForeign = syntaxHints(tokenize(column)).length > 0;
+    return [
+      ...causes,
+      isForeign ? undefined : await unknownColumnHint(database, catalog, reference),
+      ...foreignCalls(tokens, known),
+    ];
+  }
+  const [, kind, name] =
+    /^(ambiguous column name|no such table|no such function): (?:main\.)?(.*)/s.exec(reason) ?? [];
+  switch (kind) {
+    case "ambiguous column name":
+      return [ambiguityHint(locateReference(name, tokens, selects, offset))];
+    case "no such table":
+      return [
+        ...causes.length > 0 ? causes : [tableHint(catalog, name, commonTables)],
+        ...foreignCalls(tokens, known),
+      ];
+    case "no such function":
+      return [functionHint(name) ?? nearFunctionHint(name, known), ...foreignCalls(tokens, known)];
+    default:
+      return [REMEDIES.find(([pattern]) => pattern.test(reason))?.[1] ?? placeOf(sql, failure)];
+  }
 }
 
 function tableHint(catalog: Catalog, name: string, commonTables: Table[]): string {
@@ -130,9 +124,12 @@ function tableHint(catalog: Catalog, name: string, commonTables: Table[]): strin
   return bare ? `Write ${bare.name} without a schema before it.` : catalog.suggestTables(name);
 }
 
+/** The same for every database. */
+let knownFunctions: string[] | undefined;
+
 async function functionNames(database: Database): Promise<string[]> {
-  const { rows } = await database.query({ sql: "SELECT DISTINCT name FROM pragma_function_list" });
-  return rows.flat() as string[];
+  const sql = "SELECT DISTINCT name FROM pragma_function_list";
+  return knownFunctions ??= (await database.query({ sql })).rows.flat() as string[];
 }
 
 /** SQLite reports one fault at a time; naming the others now saves the agent a round. */

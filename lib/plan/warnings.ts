@@ -1,5 +1,6 @@
 import { spellName } from "../catalog/spelling.ts";
-import type { Burden, Cost } from "./cost.ts";
+import type { Burden } from "./burden.ts";
+import type { Cost } from "./cost.ts";
 
 /** Below this many rows touched, a step is over before anyone would notice. */
 const NOTABLE_ROWS = 10_000;

@@ -8,7 +8,8 @@ import { tokenize } from "../sqlite/tokens.ts";
 import type { Query, SqlValue } from "../sqlite/values.ts";
 import { binLabels, binOf, binOfSql, binsFor } from "./bins.ts";
 import { type Chart, type ChartSpec, numberOf, type Roles, timeOf } from "./chart_spec.ts";
-import { count, OTHER, shapeChart } from "./chart_shape.ts";
+import { count, OTHER } from "./chart_reduction.ts";
+import { shapeChart } from "./chart_shape.ts";
 import { assignRoles } from "./roles.ts";
 
 /** Few enough keys that the points of a long series need no second reduction. */
@@ -79,7 +80,7 @@ async function otherChart(
   roles: Roles,
   { type }: ChartSpec,
   over: Over,
-) {
+): Promise<{ chart: Chart; rowCount: number }> {
   const shape = (rows: SqlValue[][], used: Roles, notices: string[]): Chart =>
     shapeChart(type, head.columns, rows, used, notices);
   if (head.complete) return { chart: shape(head.rows, roles, []), rowCount: head.rows.length };

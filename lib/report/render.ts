@@ -1,6 +1,7 @@
 import type { Deadline } from "../pool/deadline.ts";
-import { type Drawing, drawingOf, WIDTH } from "./chart_options.ts";
+import { drawingOf } from "./chart_options.ts";
 import type { Chart } from "./chart_spec.ts";
+import { type Drawing, WIDTH } from "./chart_style.ts";
 import { canDraw, widthOf } from "./font.ts";
 import libraries from "./libraries.ts";
 

@@ -10,7 +10,7 @@ import { LIBRARY_VARIABLE, permissionFlags } from "../../lib/cli/permissions.ts"
 export const ROOT = resolve(import.meta.dirname!, "../..");
 
 /** What SQLITE_MCP_SERVER names: a bundle or a compiled binary. Otherwise the source. */
-export const SERVER = resolve(Deno.env.get("SQLITE_MCP_SERVER") || `${ROOT}/main.ts`);
+const SERVER = resolve(Deno.env.get("SQLITE_MCP_SERVER") || `${ROOT}/main.ts`);
 export const IS_BINARY = !/\.[jt]s$/.test(SERVER);
 
 // deno-lint-ignore no-explicit-any

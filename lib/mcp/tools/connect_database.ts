@@ -6,7 +6,7 @@ import { admit, locate } from "../../databases/gate.ts";
 import { LIMITS } from "../../limits.ts";
 import { choice } from "../arguments.ts";
 import { noticesOf, withMostThatFit } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 /** The least that one table takes in the reply, which bounds how many are worth counting. */
 const SHORTEST_ITEM_CHARS = 28;
@@ -19,7 +19,7 @@ export const connectDatabase = defineTool({
     db_url: z.string().describe("Path or sqlite:/// URL"),
     role: choice("readonly").optional(),
   }),
-  async run({ db_url }, call) {
+  async run({ db_url }, call): Promise<Reply> {
     const { connections } = call.client;
     const named = connections.named.get(db_url);
     const database = call.open(named === undefined ? locate(db_url) : admit(named));

@@ -5,7 +5,7 @@ import { noticesOn } from "../../hints/results.ts";
 import { LIMITS } from "../../limits.ts";
 import { pageReply } from "../../sqlite/page_reply.ts";
 import { connectionId, page, params, positiveInteger, sql, timeoutMs } from "../arguments.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 export const executeSql = defineTool({
   name: "execute_sql",
@@ -19,7 +19,7 @@ export const executeSql = defineTool({
     page_size: positiveInteger(1_000_000_000).default(LIMITS.pageRows),
     timeout_ms: timeoutMs,
   }),
-  async run({ sql, params, page, page_size: pageSize }, call) {
+  async run({ sql, params, page, page_size: pageSize }, call): Promise<Reply> {
     const [database, { budget, client, services }] = [call.database(), call];
     const request = { sql, params, page, pageSize, budget };
     const found = await advised(

@@ -6,7 +6,7 @@ import { planLines } from "../../plan/tree.ts";
 import { roughly, warningsOf } from "../../plan/warnings.ts";
 import { connectionId, flag, params, sql } from "../arguments.ts";
 import { fitFailure, noticesOf, withMostThatFit } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 /** What any statement costs to compile and start. */
 const BASE_MS = 0.02;
@@ -21,7 +21,7 @@ export const explainSql = defineTool({
     params: params.optional(),
     analyze: flag.optional(),
   }),
-  async run({ sql, params, analyze }, call) {
+  async run({ sql, params, analyze }, call): Promise<Reply> {
     const [database, query] = [call.database(), { sql, params }];
     try {
       const { plan, cost, suggestions } = await explain(database, query);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { advised } from "../../hints/advice.ts";
 import { connectionId, params, sql, timeoutMs } from "../arguments.ts";
 import { noticesOf } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 export const exportQuery = defineTool({
   name: "export_query",
@@ -15,7 +15,7 @@ export const exportQuery = defineTool({
     timeout_ms: timeoutMs,
   }),
   writesFiles: true,
-  async run({ sql, params, file }, call) {
+  async run({ sql, params, file }, call): Promise<Reply> {
     const database = call.database();
     const { path } = call.createFile(file, [".csv", ".jsonl"]);
     const request = { sql, params, path, format: /\.csv$/i.test(path) ? "csv" : "jsonl" } as const;

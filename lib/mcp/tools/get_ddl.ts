@@ -2,7 +2,7 @@ import * as z from "zod";
 import { catalogOf } from "../../catalog/catalog.ts";
 import { connectionId, listOf, page } from "../arguments.ts";
 import { ddlPage } from "../schema_pages.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 export const getDdl = defineTool({
   name: "get_ddl",
@@ -12,7 +12,7 @@ export const getDdl = defineTool({
     tables: listOf(z.string()).optional(),
     page,
   }),
-  async run({ tables, page }, call) {
+  async run({ tables, page }, call): Promise<Reply> {
     const database = call.database();
     const catalog = await catalogOf(database);
     const entries = catalog.select(tables, true);

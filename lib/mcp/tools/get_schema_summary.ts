@@ -2,7 +2,7 @@ import * as z from "zod";
 import { catalogOf } from "../../catalog/catalog.ts";
 import { choice, connectionId, flag, listOf, page } from "../arguments.ts";
 import { compactPage, summaryPage } from "../schema_pages.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 export const getSchemaSummary = defineTool({
   name: "get_schema_summary",
@@ -15,7 +15,7 @@ export const getSchemaSummary = defineTool({
     include_views: flag.optional(),
     page,
   }),
-  async run({ tables, format, include_views, page }, call) {
+  async run({ tables, format, include_views, page }, call): Promise<Reply> {
     const database = call.database();
     const catalog = await catalogOf(database);
     const entries = catalog.select(tables, include_views ?? false);

@@ -7,7 +7,7 @@ import { profileColumn } from "../../profile/column_profile.ts";
 import { sampleTable } from "../../profile/sample.ts";
 import { connectionId, listOf } from "../arguments.ts";
 import { noticesOf, withMostThatFit } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 /** The least that one column takes in the reply, which bounds how many are worth reading. */
 const SHORTEST_ITEM_CHARS = 100;
@@ -21,7 +21,7 @@ export const profileTable = defineTool({
     table: z.string(),
     columns: listOf(z.string()).optional(),
   }),
-  async run(args, call) {
+  async run(args, call): Promise<Reply> {
     const database = call.database();
     const catalog = await catalogOf(database);
     const [table] = await catalog.describe(database, [catalog.require(args.table)]);

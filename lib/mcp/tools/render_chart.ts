@@ -2,7 +2,7 @@ import * as z from "zod";
 import { connectionId, params, sql } from "../arguments.ts";
 import { chartFields } from "../chart_arguments.ts";
 import { noticesOf, withMostThatFit } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 export const CHART_VIEW = "ui://sqlite-mcp-server/chart";
 
@@ -18,7 +18,7 @@ export const renderChart = defineTool({
   }),
   unlisted: ["params"],
   view: CHART_VIEW,
-  async run({ sql, params, ...spec }, call) {
+  async run({ sql, params, ...spec }, call): Promise<Reply> {
     const { client, deadline } = call;
     const { drawingOf, loadChart, renderPng, summarizeChart } = await import(
       "../../report/charts.ts"

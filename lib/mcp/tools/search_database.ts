@@ -5,7 +5,7 @@ import { compactItems } from "../../catalog/summary.ts";
 import { search, type SearchResult } from "../../search/search.ts";
 import { connectionId, positiveInteger } from "../arguments.ts";
 import { noticesOf, withMostThatFit } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 const MOST_COLUMNS = 40;
 const FEWEST_COLUMNS = 6;
@@ -24,7 +24,7 @@ export const searchDatabase = defineTool({
     ),
     limit: positiveInteger(50).default(5),
   }),
-  async run({ query, limit }, call) {
+  async run({ query, limit }, call): Promise<Reply> {
     const found = await search(call.database(), query, limit);
     const whole = reply(found, MOST_COLUMNS, Infinity);
     if (fits(whole, call.budget)) return { body: whole };
@@ -66,7 +66,10 @@ function reply(found: SearchResult, mostColumns: number, mostItems: number): obj
 }
 
 /** Of a wide table, the keys and the columns that matched come before the rest. */
-function describe({ table, matched }: SearchResult["tables"][number], most: number) {
+function describe(
+  { table, matched }: SearchResult["tables"][number],
+  most: number,
+): Record<string, unknown> {
   const keys = new Set(table.foreignKeys.flatMap((key) => key.columns));
   const rank = ({ name, keyPosition }: typeof table.columns[number]): number =>
     Number(keyPosition > 0 || keys.has(name) || matched.has(name));

@@ -3,7 +3,7 @@ import { LIMITS } from "../../limits.ts";
 import { connectionId, fromJsonText, listOf, sql, withoutUnset } from "../arguments.ts";
 import { chartFields } from "../chart_arguments.ts";
 import { noticesOf, withMostThatFit } from "../fitting.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Reply } from "../tool.ts";
 
 const chart = z.preprocess((value) => {
   const parsed = fromJsonText(value);
@@ -34,7 +34,7 @@ export const writeReport = defineTool({
     ),
   }),
   writesFiles: true,
-  async run({ file: name, title, sections }, call) {
+  async run({ file: name, title, sections }, call): Promise<Reply> {
     const database = call.database();
     const file = call.createFile(name, [".html", ".htm"]);
     const { buildReport } = await import("../../report/charts.ts");
