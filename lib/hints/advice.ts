@@ -7,7 +7,7 @@ import type { Query } from "../sqlite/values.ts";
 import { hintForSqlError } from "./sql_errors.ts";
 
 /** How far past its deadline a timed-out call may go to learn why. */
-const CAUSE_MS = 30;
+const CAUSE_MS = 25;
 const HINT_MS = 1_000;
 
 /** The outcome of running a caller's query, whose error if it fails gets a hint. */

@@ -20,6 +20,7 @@ const LONGEST_SQL = 1_000;
 const SMALL_FILE_BYTES = 16 << 20;
 const REMEMBERED_KINDS = 200;
 const MOST_STATEMENTS = 300;
+const UNFIT_FOR_MS = 60_000;
 const MOST_MISSES = 3;
 
 const FIND_GENERATED =
@@ -79,6 +80,8 @@ export class QuickLane {
   #stopAt = 0;
   /** How often each kind of query has just needed a worker. The first runs are slow for being cold. */
   readonly #misses = new Map<string, number>();
+  /** Files that it could not even open in time, as one with a huge schema. */
+  readonly #unfitUntil = new Map<string, number>();
   readonly #runner = new JobRunner(new Control(), (guard, file) => this.#confine(guard, file));
   readonly #isLate = new Deno.UnsafeCallback(
     { parameters: ["pointer"], result: "i32" },
@@ -92,18 +95,26 @@ export class QuickLane {
     if (!task || !statements?.every(isPlain)) return;
     const kind = `${target.path} ${operation} ${statements[0]?.replace(/\d+/g, "0")}`;
     const misses = this.#misses.get(kind) ?? 0;
-    if (misses >= MOST_MISSES) return;
+    if (misses >= MOST_MISSES || Date.now() < (this.#unfitUntil.get(target.path) ?? 0)) return;
 
     const startedAt = performance.now();
     this.#stopAt = startedAt + LIMITS.quickLaneMs;
+    let hasOpened = false;
     const outcome = this.#runner.run(target, deadline, (reader) => {
+      hasOpened = true;
       // In a large file, what is not over at once is seldom over soon.
       if (reader.file.size > SMALL_FILE_BYTES) this.#stopAt = startedAt + LIMITS.quickLaneMs / 5;
       return task.run(reader, input as never);
     });
     this.#misses.delete(kind);
     if ("output" in outcome && outcome.output) return outcome.output;
-    if (this.#misses.size >= REMEMBERED_KINDS) this.#misses.clear();
+    if (this.#misses.size >= REMEMBERED_KINDS) {
+      this.#misses.clear();
+      this.#unfitUntil.clear();
+    }
+    if (!hasOpened && "failure" in outcome && outcome.failure.code !== "locked") {
+      this.#unfitUntil.set(target.path, Date.now() + UNFIT_FOR_MS);
+    }
     this.#misses.set(kind, misses + 1);
   }
 

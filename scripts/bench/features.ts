@@ -40,8 +40,8 @@ async function idleMemory(row: Row): Promise<void> {
     await session.rows("SELECT * FROM film");
     await delay(1000);
     sizes.push(residentMb(session.pid));
-    await session.call("get_schema_summary");
-    await delay(1000);
+    await session.call("explain_sql", { sql: "SELECT * FROM film_list" });
+    await delay(4000);
     sizes.push(residentMb(session.pid));
   }
   row(

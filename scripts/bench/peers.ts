@@ -29,29 +29,29 @@ const LIGHT: Work[] = [
 const HEAVY: Work[] = [
   [
     "group by status",
-    3,
+    6,
     (n) =>
       `SELECT status, count(*) AS n, sum(amount) AS total FROM orders WHERE id <> ${n} GROUP BY status`,
   ],
   [
     "group by month",
-    3,
+    6,
     (n) =>
       `SELECT substr(placed, 1, 7) AS month, avg(amount) AS mean FROM orders WHERE id <> ${n} GROUP BY month`,
   ],
   [
     "sort",
-    3,
+    6,
     (n) => `SELECT id, amount FROM orders ORDER BY amount DESC, id LIMIT 20 OFFSET ${100_000 + n}`,
   ],
   [
     "join",
-    3,
+    6,
     (n) =>
       `SELECT country, sum(amount) AS total FROM customers c JOIN orders o ON o.customer_id = c.id WHERE c.id <> ${n} GROUP BY country`,
   ],
-  ["count distinct", 3, (n) => `SELECT count(DISTINCT placed) AS n FROM orders WHERE id <> ${n}`],
-  ["LIKE scan", 3, (n) => `SELECT count(*) AS n FROM orders WHERE note LIKE '%3${n % 10}3939%'`],
+  ["count distinct", 6, (n) => `SELECT count(DISTINCT placed) AS n FROM orders WHERE id <> ${n}`],
+  ["LIKE scan", 6, (n) => `SELECT count(*) AS n FROM orders WHERE note LIKE '%3${n % 10}3939%'`],
 ];
 
 /** Servers differ in the order of an object's keys, in how they print dates, and in float sums. */

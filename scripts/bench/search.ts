@@ -1,6 +1,7 @@
 // How often search_database puts all of a question's tables in its top five.
 import { join } from "node:path";
 import { constants, DatabaseSync } from "node:sqlite";
+import { setTimeout as delay } from "node:timers/promises";
 import { DATA, readJsonLines } from "../support/folders.ts";
 import { residentMb } from "../support/process_usage.ts";
 import { type Json, Session } from "../support/session.ts";
@@ -67,9 +68,11 @@ export async function benchSearch(): Promise<void> {
       "later searches, median and 99th percentile, ms",
       `${figure(median(times))}, ${figure(percentile(times, 0.99))}`,
     );
+    const afterLast = residentMb(session.pid);
+    await delay(4000);
     row(
-      "extra memory after the first and the last search, MB",
-      `${figure(afterFirst - before)}, ${figure(residentMb(session.pid) - before)}`,
+      "extra MB after the first search, after the last, and 4 s later",
+      [afterFirst, afterLast, residentMb(session.pid)].map((mb) => figure(mb - before)).join(", "),
     );
   }
 

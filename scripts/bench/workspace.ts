@@ -43,6 +43,9 @@ export function copyOf(source: string, owner: string): string {
   const path = join(WORKSPACE, `${owner}-${basename(source)}`);
   Deno.copyFileSync(source, path);
   Deno.chmodSync(path, 0o644);
+  // Or the system would write it out in the middle of someone's turn.
+  using file = Deno.openSync(path);
+  file.syncSync();
   return path;
 }
 
