@@ -9,7 +9,7 @@ import { type Task, Thread } from "./thread.ts";
 const WATCH_EVERY_MS = 5;
 const MEASURE_DISK_EVERY_MS = 50;
 const RETIRE_AFTER_MS = 3_000;
-const RETIRE_FIRST_AFTER_MS = 120_000;
+const RETIRE_FIRST_AFTER_MS = 30_000;
 /** A second worker costs memory, so it is started only behind a job that is not a quick one. */
 const GROW_AFTER_MS = 4;
 
