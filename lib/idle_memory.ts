@@ -29,7 +29,8 @@ export function releaseMemoryWhenIdle(isIdle: () => boolean = () => true): void 
   }, IDLE_MS);
 }
 
-function collectGarbage(): void {
+/** Takes some tens of milliseconds. */
+export function collectGarbage(): void {
   if (!collect) {
     process.getBuiltinModule("node:v8").setFlagsFromString("--expose-gc");
     collect = process.getBuiltinModule("node:vm").runInNewContext("globalThis.gc");

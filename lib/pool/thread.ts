@@ -105,8 +105,8 @@ export class Thread {
     }
   }
 
-  /** Only for a thread whose file has closed: terminating frees nothing that SQLite holds. */
+  /** Only for a thread whose file has closed: ending it frees nothing that SQLite holds. */
   retire(): void {
-    this.#worker.terminate();
+    this.#worker.postMessage("retire");
   }
 }

@@ -1,6 +1,7 @@
 import { largestAccepted } from "../budget.ts";
 import { type Column, holdsData, isNumeric, type Table } from "../catalog/table.ts";
 import type { Database } from "../databases/database.ts";
+import { collectGarbage } from "../idle_memory.ts";
 import { LIMITS } from "../limits.ts";
 import type { ColumnTexts } from "../sqlite/distinct_texts.ts";
 import { quoteName } from "../sqlite/tokens.ts";
@@ -65,7 +66,12 @@ export class ValueIndex {
   /** Reads more columns for about `ms`, after any other call that is doing so. */
   fill(database: Database, ms: number): Promise<void> {
     const stopAt = Date.now() + ms;
-    const filled = this.#filling.then(() => this.#fillUntil(database, stopAt));
+    const filled = this.#filling.then(async () => {
+      const room = this.#room;
+      await this.#fillUntil(database, stopAt);
+      // Indexing leaves far more garbage than index.
+      if (room - this.#room > LIMITS.indexedValues / 4) collectGarbage();
+    });
     this.#filling = filled.catch(() => {});
     return filled;
   }

@@ -2,6 +2,7 @@
 import { releaseMemoryWhenIdle } from "../idle_memory.ts";
 import { Control } from "./control.ts";
 import type { Target } from "./database_file.ts";
+import { closeCallbacks } from "./functions/call.ts";
 import { loadRegexp, wantsRegexp } from "./functions/regexp.ts";
 import { addFunctions } from "./functions/register.ts";
 import { Hiding } from "./hiding.ts";
@@ -23,7 +24,7 @@ export interface Job {
 export type WorkerMessage = { ready: SharedArrayBuffer } | { progress: number } | Outcome;
 
 const port = self as unknown as {
-  onmessage: (event: MessageEvent<Job>) => void;
+  onmessage: (event: MessageEvent<Job | "retire">) => void;
   postMessage(message: WorkerMessage): void;
 };
 
@@ -61,6 +62,10 @@ function answer(job: Job): Outcome {
 }
 
 port.onmessage = async ({ data: job }) => {
+  if (job === "retire") {
+    closeCallbacks();
+    return self.close();
+  }
   let outcome = answer(job);
   if (wantsRegexp()) {
     await loadRegexp();

@@ -78,6 +78,22 @@ export interface Accumulator {
 /** Adds a function to a connection. */
 export type Definition = (connection: Deno.PointerValue, name: Uint8Array<ArrayBuffer>) => void;
 
+const callbacks: { close(): void }[] = [];
+
+function callback<const D extends Deno.UnsafeCallbackDefinition>(
+  definition: D,
+  run: Deno.UnsafeCallback<D>["callback"],
+): Deno.UnsafeCallback<D> {
+  const made = new Deno.UnsafeCallback(definition, run);
+  callbacks.push(made);
+  return made;
+}
+
+/** For a worker that is about to end: an open callback would keep its event loop's files open. */
+export function closeCallbacks(): void {
+  for (const open of callbacks.splice(0)) open.close();
+}
+
 /** A RangeError stands for running out of memory. Nothing may be thrown through SQLite's frames. */
 function answer(context: Deno.PointerValue, work: () => Result | void): void {
   try {
@@ -97,7 +113,7 @@ function answer(context: Deno.PointerValue, work: () => Result | void): void {
 
 /** An `arity` of -1 takes any number of arguments. */
 export function scalar(arity: number, compute: (args: Arguments) => Result): Definition {
-  const call = new Deno.UnsafeCallback(
+  const call = callback(
     WITH_ARGUMENTS,
     (context, count, values) => answer(context, () => compute(new Arguments(count, values))),
   );
@@ -121,14 +137,14 @@ export function aggregate(arity: number, create: () => Accumulator): Definition 
   const groupOf = (context: Deno.PointerValue): Accumulator =>
     groups.getOrInsertComputed(keyOf(context), create);
   const [add, remove] = (["add", "remove"] as const).map((method) =>
-    new Deno.UnsafeCallback(
+    callback(
       WITH_ARGUMENTS,
       (context, count, values) =>
         answer(context, () => groupOf(context)[method](new Arguments(count, values))),
     )
   );
   const [current, final] = [false, true].map((isFinal) =>
-    new Deno.UnsafeCallback(WITHOUT_ARGUMENTS, (context) => {
+    callback(WITHOUT_ARGUMENTS, (context) => {
       answer(context, () => groupOf(context).result());
       if (isFinal) groups.delete(keyOf(context));
     })
