@@ -36,6 +36,8 @@ Deno.test("explain_sql as an adviser", async (t) => {
 
   await t.step("suggests indexes that the planner then really uses", async () => {
     using app = writer(server.path);
+    // The LIKE of a build with ICU cannot use any index.
+    const hasIcu = (await server.rows("PRAGMA compile_options")).flat().includes("ENABLE_ICU");
     for (
       const [sql, target] of [
         [`SELECT * FROM sale s WHERE s."buyer mail" = 'B7'`, 'sale("buyer mail")'],
@@ -46,6 +48,7 @@ Deno.test("explain_sql as an adviser", async (t) => {
         ["SELECT * FROM shop JOIN sale ON shop_code = code WHERE shop.id = 3", "sale(shop_code)"],
       ]
     ) {
+      if (hasIcu && sql.includes("LIKE")) continue;
       const [{ create_sql, plan }] = (await explain(sql)).suggested_indexes;
       equal(create_sql.split(" ON ")[1], target, sql);
       app.exec(create_sql);

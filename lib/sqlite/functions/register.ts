@@ -28,6 +28,8 @@ const FUNCTIONS: Record<string, (name: string) => Definition> = {
 function defineMissing(): [Uint8Array<ArrayBuffer>, Definition][] {
   using connection = new Connection(":memory:", READ_WRITE);
   const builtIn = new Set(connection.all("SELECT name FROM pragma_function_list").flat());
+  // Builds with ICU have a REGEXP that matches only whole texts, and can backtrack for ever.
+  builtIn.delete("regexp");
   return Object.entries(FUNCTIONS)
     .filter(([name]) => !builtIn.has(name))
     .map(([name, define]) => [cString(name), define(name)]);
