@@ -53,7 +53,7 @@ export function messageOf(error: unknown): string {
 export function failureOf(error: unknown): Failure {
   return error instanceof ToolError
     ? error.failure
-    : { code: "internal", reason: messageOf(error) };
+    : { code: "internal", reason: messageOf(error).replace(/\n +at .*/gs, "") };
 }
 
 export function hasCode<Code extends ErrorCode>(

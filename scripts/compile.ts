@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { exitWith } from "../lib/cli/exit.ts";
 import { parseOptions, UsageError } from "../lib/cli/options.ts";
 import {
+  BUNDLE_FLAGS,
   grantsFor,
   LIBRARY_VARIABLE,
   narrowingFlags,
@@ -41,7 +42,7 @@ try {
   const flags = [...permissionFlags(grants), ...target ? ["--target", target] : []];
   await deno(
     "compile",
-    "--no-config",
+    ...BUNDLE_FLAGS,
     "--no-check",
     "--no-prompt",
     ...flags,

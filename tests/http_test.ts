@@ -26,6 +26,8 @@ Deno.test("Streamable HTTP", async (t) => {
     folder.file("out"),
   ]);
   await using alice = await server.connect({ clientName: "alice" });
+  const canWrite = () =>
+    Promise.try(write, path, "UPDATE film SET length = 1").then(() => true, () => false);
   await using bob = await server.connect({ clientName: "Cline" });
 
   await t.step("checks the token, Host, Origin, session and size", async () => {
@@ -74,9 +76,18 @@ Deno.test("Streamable HTTP", async (t) => {
     );
     controller.abort();
     await Promise.all(hogs);
-    const canWrite = () =>
-      Promise.try(write, path, "UPDATE film SET length = 1").then(() => true, () => false);
     await eventually(canWrite, "the queries have ended");
+  });
+
+  await t.step("stops the query of a client that has gone", async () => {
+    const leaver = await server.connect();
+    const call = rejects(
+      leaver.result("execute_sql", { sql: `${ENDLESS} CROSS JOIN film`, timeout_ms: 600_000 }),
+    );
+    await eventually(async () => !await canWrite(), "the query holds its lock");
+    await leaver.client.close();
+    await call;
+    await eventually(canWrite, "the query has ended");
   });
 
   await t.step("streams progress before a result", async () => {

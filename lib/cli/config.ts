@@ -53,9 +53,9 @@ export function printConfig(options: Options): void {
       `Or open cursor://anysphere.cursor-deeplink/mcp/install?name=${SERVER_NAME}&config=${config}`,
     );
   }
-  if (Deno.mainModule.includes("/_npx/")) {
+  if (/[/\\]_npx[/\\]/.test(Deno.mainModule + Deno.execPath())) {
     console.error(
-      "These paths lie in npx's cache, which may be cleared. Install the package to keep them.",
+      "The command lies in npx's cache, which may be cleared. Install Deno or this package to keep it.",
     );
   }
   for (const path of options.paths.filter(isKnownMissing)) {

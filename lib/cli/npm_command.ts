@@ -9,7 +9,7 @@ import { launch } from "./launch.ts";
 try {
   // Finds the binary whether or not npm ran the package's install script.
   const deno: string = createRequire(import.meta.url)("deno/install_api.cjs").runInstall();
-  launch(deno, join(fileURLToPath(import.meta.url), "..", "main.js"), process.argv.slice(2));
+  launch(deno, join(fileURLToPath(import.meta.url), "..", "packaged.js"), process.argv.slice(2));
 } catch (error) {
   exitWith(error);
 }

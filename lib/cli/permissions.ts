@@ -8,6 +8,12 @@ export const LIBRARY_VARIABLE = "DENO_SQLITE_PATH";
 export const TOKEN_VARIABLE = "SQLITE_MCP_TOKEN";
 export const STATE_VARIABLES = ["HOME", "XDG_STATE_HOME", "LOCALAPPDATA"];
 
+/**
+ * A bundle must not pick up the configuration of a project around it. Without the second flag,
+ * Deno warns on stderr that an HTTP request's signal will change its meaning.
+ */
+export const BUNDLE_FLAGS = ["--no-config", "--unstable-no-legacy-abort"];
+
 /** Where this system keeps a user's logs; nothing if the environment cannot be read. */
 export function stateFolder(): string | undefined {
   const [home, xdgState, localAppData] = STATE_VARIABLES.map(grantedEnv);
@@ -66,8 +72,7 @@ export function denoArguments(entry: string, options: Options): string[] {
   const words = ["config", "doctor", "audit"].includes(command)
     ? [command, client ?? []].flat()
     : [];
-  // A bundle needs no configuration, and must not pick up that of a project around it.
-  const isolation = entry.endsWith(".ts") ? [] : ["--no-config"];
+  const isolation = entry.endsWith(".ts") ? [] : BUNDLE_FLAGS;
   return [
     "run",
     "--no-prompt",

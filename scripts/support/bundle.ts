@@ -42,10 +42,13 @@ export async function bundle(output: string = join(ROOT, "dist")): Promise<strin
   // Deno reads every module at start-up, even one that is imported later, but not a text import.
   replace(
     own("lib/report/libraries.ts"),
-    `import source from "./chart_libraries.js" with { type: "text" };
-     const module = {};
-     new Function("module", source)(module);
-     export default module.exports.default;`,
+    `const importAsText = async () => {
+       const source = await import("./chart_libraries.js", { with: { type: "text" } });
+       return new Function(source.default.replace("export default", "return"))();
+     };
+     const loaded = {};
+     (await (globalThis.importChartLibraries ?? importAsText)())(loaded);
+     export default loaded.exports.default;`,
   );
   Deno.writeTextFileSync(work.file("chart_libraries.js"), "");
   Deno.writeTextFileSync(work.file("imports.json"), JSON.stringify({ imports }));
@@ -61,9 +64,16 @@ export async function bundle(output: string = join(ROOT, "dist")): Promise<strin
     output,
     "main.ts",
   );
+  const libraries = await script("lib/report/libraries.ts", "--format", "cjs");
   Deno.writeTextFileSync(
     join(output, "chart_libraries.js"),
-    await script("lib/report/libraries.ts", "--format", "cjs"),
+    `export default function (module) {${libraries}\n}`,
+  );
+  // Under node_modules a text import needs read access, so the npm command starts here instead.
+  Deno.writeTextFileSync(
+    join(output, "packaged.js"),
+    `globalThis.importChartLibraries = async () => (await import("./chart_libraries.js")).default;
+     await import("./main.js");`,
   );
   const command = `#!/usr/bin/env node\n${await script("lib/cli/npm_command.ts")}`;
   Deno.writeTextFileSync(join(output, "command.js"), command, { mode: 0o755 });

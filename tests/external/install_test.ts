@@ -35,7 +35,9 @@ Deno.test("installing from a fresh clone", async (t) => {
   for (const step of [["init"], ["add", "."], ["commit", "-m", "test"]]) {
     await succeed(clone, ...git, ...step);
   }
-  const path = folder.database("a, 数据.db", "CREATE TABLE t AS SELECT 42 AS a");
+  // In a folder of its own: for a comma the whole folder is granted, which must not cover the package.
+  Deno.mkdirSync(folder.file("data"));
+  const path = folder.database("data/a, 数据.db", "CREATE TABLE t AS SELECT 42 AS a");
   const install = async (name, spec) => {
     Deno.mkdirSync(folder.file(name));
     Deno.writeTextFileSync(folder.file(`${name}/package.json`), "{}");
@@ -55,7 +57,7 @@ Deno.test("installing from a fresh clone", async (t) => {
   await t.step("the packed command passes on stdio, signals and the exit status", async () => {
     const tarball = (await succeed(clone, "npm", "pack")).split("\n").at(-1);
     const bin = await install("packed", join(clone, tarball));
-    await answers([bin, "a, 数据.db"], folder.path);
+    await answers([bin, "data/a, 数据.db"], folder.path);
     equal((await run([bin, "doctor", folder.file("missing.db")])).code, 1);
     equal((await run([bin, "--nope"])).code, 2);
 
@@ -120,7 +122,7 @@ Deno.test("installing from a fresh clone", async (t) => {
     equal(code, 0, stderr);
     const binary = new TextDecoder().decode(Deno.readFileSync(output));
     ok(
-      binary.includes(`"allow_read":["${folder.path}"]`) &&
+      binary.includes(`"allow_read":["${folder.file("data")}"]`) &&
         binary.includes(`"--confine","${path}"`),
     );
     ok(binary.includes("chart_libraries.js") && binary.length > 6e6);

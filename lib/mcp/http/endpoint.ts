@@ -35,7 +35,7 @@ export function listen(
   );
   const isOurs = (url: string): boolean => names.has(URL.parse(url)?.hostname ?? "");
 
-  async function handle(request: Request): Promise<Response> {
+  async function handle(request: Request, { completed }: Deno.ServeHandlerInfo): Promise<Response> {
     const { headers, method } = request;
     // Both checks keep a web page from reaching this server through its visitor's browser.
     if (!isOurs(`http://${headers.get("host")}`)) {
@@ -76,7 +76,7 @@ export function listen(
       sessions.newId(token, introductionOf(body.params.clientInfo, body.params.capabilities));
     const session = sessions.find(token, newId || headers.get(SESSION_HEADER));
     if (!session) return refusal(404, "The session is unknown; initialize again.");
-    const response = await exchange(dispatcher, session, request, body);
+    const response = await exchange(dispatcher, session, request, body, completed);
     if (newId) response.headers.set(SESSION_HEADER, newId);
     return response;
   }
@@ -112,6 +112,7 @@ async function exchange(
   { client, running }: Session,
   request: Request,
   body: Message | Message[],
+  completed: Promise<void>,
 ): Promise<Response> {
   const messages = [body].flat();
   for (const message of messages) {
@@ -131,7 +132,8 @@ async function exchange(
     stopped.resolve(new Response(null, { status: 202 }));
   };
   for (const id of ids) running.set(id, finish);
-  // Deno aborts this signal when the response has ended, or the client has gone.
+  completed.then(finish, finish);
+  // Only this tells of a client that has gone.
   request.signal.addEventListener("abort", finish);
   return await Promise.race([
     transport.handleRequest(request, { parsedBody: body }),
