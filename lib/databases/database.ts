@@ -7,6 +7,8 @@ import type { RowQuery, Rows } from "../sqlite/fetch_rows.ts";
 import type { InputOf, Operation, OutputOf } from "../sqlite/operations.ts";
 
 const LONGEST_LOCK_PAUSE_MS = 16;
+/** A file that is being copied over can look empty before its timestamp shows any change. */
+const DOUBT_MS = 250;
 
 /** One admitted file, as one call sees it: everything asked of it obeys that call's deadline. */
 export class Database {
@@ -35,11 +37,15 @@ export class Database {
       this.#mainThreadMs += performance.now() - startedAt;
       if (output) return output as OutputOf<O>;
     }
+    let doubtUntil = 0;
     for (let pauseMs = 1;; pauseMs = Math.min(pauseMs * 2, LONGEST_LOCK_PAUSE_MS)) {
       try {
         return await this.pool.run(job, { owner, deadline, onProgress }) as OutputOf<O>;
       } catch (error) {
-        if (!hasCode(error, "locked") || deadline.remainingMs < 2 * LONGEST_LOCK_PAUSE_MS) {
+        if (hasCode(error, "locked")) doubtUntil = Date.now() + DOUBT_MS;
+        const isDoubted = Date.now() < doubtUntil &&
+          hasCode(error, "locked", "sql_error", "not_a_database", "corrupt");
+        if (!isDoubted || deadline.remainingMs < 2 * LONGEST_LOCK_PAUSE_MS) {
           throw error;
         }
         await deadline.pause(pauseMs).catch((reason) => {
