@@ -62,3 +62,13 @@ export function hasCode<Code extends ErrorCode>(
 ): error is ToolError & { code: Code } {
   return error instanceof ToolError && codes.includes(error.code as Code);
 }
+
+/** The result of the work, or the error if SQLite rejects its SQL. Any other failure is thrown. */
+export function orSqlError<T>(work: () => T): T | ToolError {
+  try {
+    return work();
+  } catch (error) {
+    if (hasCode(error, "sql_error")) return error;
+    throw error;
+  }
+}

@@ -1,5 +1,6 @@
 import type { Database } from "../databases/database.ts";
 import { ToolError } from "../errors.ts";
+import { setAsNewest } from "../recent.ts";
 import type { HiddenSet } from "../sqlite/hidden_set.ts";
 import { foldName, tokenize, unquote } from "../sqlite/tokens.ts";
 import { findColumn } from "./columns.ts";
@@ -122,9 +123,7 @@ export async function currentCatalog(database: Database): Promise<CurrentCatalog
   const catalog = cached?.schema === schema
     ? cached.catalog
     : new Catalog(await readEntries(database, rows), hidden);
-  cache.delete(realPath);
-  cache.set(realPath, { catalog, version, size, schema });
-  if (cache.size > CACHED_FILES) cache.delete(cache.keys().next().value!);
+  setAsNewest(cache, realPath, { catalog, version, size, schema }, CACHED_FILES);
   return { catalog, version, size };
 }
 

@@ -1,6 +1,7 @@
 import { parse } from "node:path";
 import { hasCode, ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import { setAsNewest } from "../recent.ts";
 import { admit } from "./gate.ts";
 
 /** The databases on the command line, by file stem. One that is missing may appear later. */
@@ -37,9 +38,6 @@ export class Connections {
   open(path: string): string {
     const id = crypto.randomUUID();
     this.#renew(id, path);
-    if (this.#opened.size > LIMITS.connectionsPerClient) {
-      this.#opened.delete(this.#opened.keys().next().value!);
-    }
     return id;
   }
 
@@ -91,8 +89,8 @@ export class Connections {
   }
 
   #renew(id: string, path: string): void {
-    this.#opened.delete(id);
-    this.#opened.set(id, { path, expiresAt: Date.now() + LIMITS.connectionLifeS * 1000 });
+    const expiresAt = Date.now() + LIMITS.connectionLifeS * 1000;
+    setAsNewest(this.#opened, id, { path, expiresAt }, LIMITS.connectionsPerClient);
   }
 
   #dropExpired(): void {

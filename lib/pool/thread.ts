@@ -78,9 +78,13 @@ export class Thread {
   }
 
   abort(reason: ToolError): void {
+    this.#discardAnswer(reason);
+    this.watch();
+  }
+
+  #discardAnswer(reason: ToolError): void {
     this.#abort ??= { reason, at: Date.now() };
     this.#control!.aborted = true;
-    this.watch();
   }
 
   /** Call often while it has a task: sends the interrupts that are due, again and again. */
@@ -91,11 +95,9 @@ export class Thread {
     this.#control!.withMapping((address, length) => {
       if (!this.isStuck && !isShorterThan(this.task!.job.target.path, length)) return;
       // As `locked`, the job is tried again on the file as it now is.
-      this.#abort ??= {
-        reason: new ToolError("locked", "The file was cut short while it was being read."),
-        at: Date.now(),
-      };
-      this.#control!.aborted = true;
+      this.#discardAnswer(
+        new ToolError("locked", "The file was cut short while it was being read."),
+      );
       replaceWithZeros(address, length);
     });
     if (this.#abort && Date.now() - this.#abort.at >= RELEASE_WAIT_MS) {

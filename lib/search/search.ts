@@ -2,6 +2,7 @@ import { type Catalog, currentCatalog } from "../catalog/catalog.ts";
 import type { Table } from "../catalog/table.ts";
 import type { Database } from "../databases/database.ts";
 import { LIMITS } from "../limits.ts";
+import { setAsNewest } from "../recent.ts";
 import { Graph } from "./graph.ts";
 import { checkGuesses, declaredLinks, guessLinks } from "./links.ts";
 import { nameClues } from "./name_matches.ts";
@@ -60,9 +61,7 @@ async function indexesOf(database: Database): Promise<Indexes> {
     const graph = new Graph([...declaredLinks(names), ...inferred]);
     indexes = { catalog, version, names, graph, values: new ValueIndex(names.tables) };
   }
-  cache.delete(realPath);
-  cache.set(realPath, indexes);
-  if (cache.size > INDEXED_FILES) cache.delete(cache.keys().next().value!);
+  setAsNewest(cache, realPath, indexes, INDEXED_FILES);
   await indexes.values.fill(database, database.slice(LIMITS.searchIndexMs, 0.4));
   return indexes;
 }

@@ -1,4 +1,4 @@
-import { hasCode, ToolError } from "../errors.ts";
+import { orSqlError, ToolError } from "../errors.ts";
 import type { Connection } from "./connection.ts";
 import {
   columnsOf,
@@ -74,11 +74,7 @@ export class Hiding {
     const tables = this.#readByHiddenOrder(query);
     if (tables.size === 0) return;
     const sql = withoutIndexes(query.sql, tables);
-    try {
-      if (this.#readByHiddenOrder({ ...query, sql }).size === 0) return sql;
-    } catch (error) {
-      if (!hasCode(error, "sql_error")) throw error;
-    }
+    if (orSqlError(() => this.#readByHiddenOrder({ ...query, sql }).size) === 0) return sql;
     throw new ToolError(
       "permission_denied",
       `${[...tables]} would be read in the order of a hidden column.`,
@@ -109,19 +105,11 @@ export class Hiding {
    */
   #checkAgainstStandIns(sql: string, names: Set<string>): void {
     using scratch = openScratch();
-    const tolerating = <T>(work: () => T): T | ToolError => {
-      try {
-        return work();
-      } catch (error) {
-        if (hasCode(error, "sql_error")) return error;
-        throw error;
-      }
-    };
     // A stand-in that cannot be made matters only if the query then misses it.
     for (const name of names) {
-      tolerating(() => this.#standIn(name).forEach((one) => scratch.all(one)));
+      orSqlError(() => this.#standIn(name).forEach((one) => scratch.all(one)));
     }
-    const program = tolerating(() => scratch.all(`EXPLAIN ${withoutExplain(sql)}`));
+    const program = orSqlError(() => scratch.all(`EXPLAIN ${withoutExplain(sql)}`));
     if (program instanceof ToolError) {
       const table = program.message.split(MARK)[1];
       throw table !== undefined ? this.refusal(table, "") : new ToolError(

@@ -1,4 +1,4 @@
-import { hasCode } from "../errors.ts";
+import { orSqlError, ToolError } from "../errors.ts";
 import type { Connection } from "./connection.ts";
 import { type PlanStep, planSteps } from "./query_plan.ts";
 import type { Reader } from "./reader.ts";
@@ -21,17 +21,17 @@ export function tryIndexes(
 ): (PlanStep[] | null)[] {
   reader.inspect(query, () => {});
   using copy = openScratch();
-  for (const sql of schema) attempt(() => copy.all(sql));
-  attempt(() => copyStatistics(reader, copy));
+  for (const sql of schema) orSqlError(() => copy.all(sql));
+  orSqlError(() => copyStatistics(reader, copy));
   return trials.map((statements) => {
     if (reader.control.aborted) return null;
     copy.all("BEGIN");
-    const steps = attempt(() => {
+    const steps = orSqlError(() => {
       for (const sql of statements) copy.all(sql);
       return planSteps(copy, query);
     });
     copy.all("ROLLBACK");
-    return steps;
+    return steps instanceof ToolError ? null : steps;
   });
 }
 
@@ -47,13 +47,4 @@ function copyStatistics(reader: Reader, copy: Connection): void {
     copy.all(`INSERT INTO sqlite_stat1 VALUES (${values})`);
   }
   copy.all("ANALYZE sqlite_schema");
-}
-
-function attempt<T>(work: () => T): T | null {
-  try {
-    return work();
-  } catch (error) {
-    if (hasCode(error, "sql_error")) return null;
-    throw error;
-  }
 }

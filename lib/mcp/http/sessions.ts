@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import { LIMITS } from "../../limits.ts";
+import { setAsNewest } from "../../recent.ts";
 import { Client, type Introduction } from "../client.ts";
 import { RateLimit } from "../rate_limit.ts";
 import type { Settings } from "../services.ts";
@@ -48,11 +49,7 @@ export class Sessions {
     const key = `${token} ${id}`;
     const session = this.#sessions.get(key) ?? this.#takeUp(token, id);
     if (!session || session.hasEnded) return;
-    this.#sessions.delete(key);
-    this.#sessions.set(key, session);
-    if (this.#sessions.size > LIMITS.httpSessions) {
-      this.#sessions.delete(this.#sessions.keys().next().value!);
-    }
+    setAsNewest(this.#sessions, key, session, LIMITS.httpSessions);
     return session;
   }
 
