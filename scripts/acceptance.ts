@@ -5,6 +5,7 @@ import { DatabaseSync } from "node:sqlite";
 import { quoteName } from "../lib/sqlite/tokens.ts";
 import { DATA, exists, Folder, readJsonLines } from "./support/folders.ts";
 import { type Json, serverCommand, Session } from "./support/session.ts";
+import { asReplied } from "./support/sql.ts";
 
 if (!exists(DATA)) {
   console.log(`Skipped: there is no public data at ${DATA}. Set SQLITE_MCP_DATA to its folder.`);
@@ -31,15 +32,6 @@ async function check(name: string, test: () => Promise<void>): Promise<void> {
     tally.failed++;
     console.log(`FAILED ${name}\n${String(error).slice(0, 600)}`);
   }
-}
-
-/** A value of node:sqlite as the contract spells it. */
-function asReplied(value: unknown): unknown {
-  if (value instanceof Uint8Array) {
-    return { blob: value.subarray(0, 64).toHex(), bytes: value.length };
-  }
-  if (typeof value !== "bigint") return value;
-  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
 }
 
 function readWithNode(reader: DatabaseSync, sql: string): unknown[][] {

@@ -1,6 +1,7 @@
 // deno task demo: starts the real server on the sample database and walks through its tools.
 import { sampleDatabase } from "./support/sample.ts";
 import { type Json, serverCommand, Session } from "./support/session.ts";
+import { ENDLESS } from "./support/sql.ts";
 
 const path = sampleDatabase();
 const command = serverCommand({ read: [path], args: [path] });
@@ -30,8 +31,6 @@ const showRows = ({ columns, rows }: Json): void =>
 
 const sql = "SELECT title, count(*) AS rentals FROM film JOIN rental USING (film_id) " +
   "WHERE rating = ? GROUP BY title ORDER BY rentals DESC LIMIT 3";
-const endless =
-  "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
 
 await step("Connect", "connect_database", { db_url: path }, ({ tables }) => console.table(tables));
 await step("Find the tables for a question", "search_database", {
@@ -67,7 +66,7 @@ await step("A write is refused", "execute_sql", { sql: "DELETE FROM rental" }, s
 await step(
   "A slow query is stopped",
   "execute_sql",
-  { sql: endless, timeout_ms: 200 },
+  { sql: ENDLESS, timeout_ms: 200 },
   showFailure,
 );
 

@@ -6,12 +6,12 @@ import { Folder, readJsonLines } from "./support/folders.ts";
 import { CAN_INSPECT, openFiles, residentMb } from "./support/process_usage.ts";
 import { Random } from "./support/random.ts";
 import { type Json, ROOT, serverCommand, Session } from "./support/session.ts";
+import { ENDLESS } from "./support/sql.ts";
 
 const [CALLS = 20_000, SEED = 1] = Deno.args.map(Number);
 const [ACCOUNTS, TOTAL, LANES, ROUNDS] = [2_000, 2_000_000, 6, 4];
 const MOST_GROWTH_MB = 30;
-const ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) " +
-  "SELECT max(i) FROM n, account";
+const ENDLESS_READ = `${ENDLESS}, account`;
 
 using folder = new Folder();
 const paths = ["wal", "delete"].map((mode) =>
@@ -59,12 +59,15 @@ async function oneCall(): Promise<void> {
     const { rows } = await session.call("execute_sql", args);
     equal(rows.reduce((sum: number, [balance]: Json) => sum + balance, 0), TOTAL);
   } else if (dice <= 76) {
-    const args = query(ENDLESS, { timeout_ms: random.between(1, 8) });
+    const args = query(ENDLESS_READ, { timeout_ms: random.between(1, 8) });
     ok(["timeout", "locked"].includes((await session.failure("execute_sql", args)).code));
   } else if (dice <= 82) {
     const signal = AbortSignal.timeout(random.between(1, 8));
     ok(
-      await session.result("execute_sql", query(ENDLESS), { signal }).then(() => false, () => true),
+      await session.result("execute_sql", query(ENDLESS_READ), { signal }).then(
+        () => false,
+        () => true,
+      ),
     );
   } else if (dice <= 87) {
     const args = query("UPDATE account SET balance = 0");

@@ -1,6 +1,14 @@
 import { deepStrictEqual, equal, match, ok, rejects } from "node:assert/strict";
 import { CAN_INSPECT, peakResidentMb } from "../scripts/support/process_usage.ts";
-import { delay, ENDLESS, eventually, numbers, serve, write } from "./support/serving.ts";
+import {
+  ALL_NUMBERS,
+  delay,
+  ENDLESS,
+  eventually,
+  numbers,
+  serve,
+  write,
+} from "./support/serving.ts";
 
 const HOLDS_LOCK = `${ENDLESS} CROSS JOIN film`;
 
@@ -71,14 +79,13 @@ Deno.test("a hungry query gets too_large or a bounded reply, and the next call w
     "CREATE TABLE big AS SELECT printf('%.*c', 100000000, 'x') || 'end' AS cell",
     { args: ["--timeout-ms", "120000"] },
   );
-  const forever = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
   const columns = Array.from({ length: 2000 }, (_, at) => `${at} AS a_rather_long_name_${at}`);
   for (
     const sql of [
       "SELECT zeroblob(9e8)",
       "SELECT randomblob(9e8)",
       `${numbers(100_000)} SELECT group_concat(hex(zeroblob(5000))) FROM n`,
-      `${forever} SELECT i, hex(zeroblob(50000)) || i FROM n ORDER BY -i`,
+      `${ALL_NUMBERS} SELECT i, hex(zeroblob(50000)) || i FROM n ORDER BY -i`,
       `SELECT ${columns}`,
     ]
   ) {

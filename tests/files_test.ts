@@ -1,9 +1,9 @@
 import { deepStrictEqual, equal, match, ok, rejects } from "node:assert/strict";
 import { join } from "node:path";
 import { exists, readJsonLines } from "../scripts/support/folders.ts";
-import { contentsOf, eventually, numbers, serve } from "./support/serving.ts";
+import { ALL_NUMBERS, contentsOf, eventually, numbers, serve } from "./support/serving.ts";
 
-const FOREVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n";
+const FOREVER = `${ALL_NUMBERS} SELECT i FROM n`;
 
 Deno.test("the tools that write files", async (t) => {
   await using server = await serve(undefined, { output: true, audit: true });

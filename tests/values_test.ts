@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { asReplied } from "../scripts/support/sql.ts";
 import { serve, writer } from "./support/serving.ts";
 
 const text = fc.oneof(
@@ -25,14 +26,6 @@ const value = fc.oneof(
   fc.uint8Array({ maxLength: 100, size: "max" }),
   fc.constant(null),
 );
-
-function asReplied(value) {
-  if (value instanceof Uint8Array) {
-    return { blob: value.subarray(0, 64).toHex(), bytes: value.length };
-  }
-  if (typeof value !== "bigint") return value;
-  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-}
 
 /** Bound without a text conversion of the writer's, which would drop a BOM or stop at a NUL. */
 function insert(database, value) {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { HttpServer } from "../support/http.ts";
 import { peakResidentMb } from "../support/process_usage.ts";
 import { ROOT, Session } from "../support/session.ts";
+import { numbers } from "../support/sql.ts";
 import { figure, table, timed } from "./report.ts";
 import { bigDatabase, built, BUNDLE, ourCommand, OUTPUT, publicCopy } from "./workspace.ts";
 
@@ -16,8 +17,6 @@ interface Input {
 }
 
 const range = (count: number): number[] => Array.from({ length: count }, (_, at) => at);
-const numbers = (count: number): string =>
-  `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
 const ARGS = ["--output-dir", OUTPUT, "--timeout-ms", "120000"];
 
 function manyTables(count: number): Input {

@@ -6,14 +6,7 @@ import { serverCommand, Session } from "../../scripts/support/session.ts";
 
 export { delay, Folder, SAMPLE_SQL, serverCommand, Session };
 export { IS_BINARY, ROOT } from "../../scripts/support/session.ts";
-
-export const ENDLESS =
-  "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
-
-/** Starts a statement that can then select from n(i), the numbers 1 to `count`. */
-export function numbers(count) {
-  return `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
-}
+export { ALL_NUMBERS, ENDLESS, numbers } from "../../scripts/support/sql.ts";
 
 async function start(folder, launch, options, extras) {
   const session = await Session.start(serverCommand(launch), options);
