@@ -4,7 +4,8 @@ import { ToolError } from "../errors.ts";
 import type { HiddenSet } from "../schema/hidden.ts";
 import { foldName } from "../sql/tokens.ts";
 import type { Section } from "./format.ts";
-import { descriptionOf, gistOf, questionsIn } from "./reading.ts";
+import { descriptionOf, questionsIn } from "./reading.ts";
+import { gistOf } from "./shown.ts";
 import { hiddenNameIn } from "./secrets.ts";
 
 const LONGEST_QUERY_NAME = 60;

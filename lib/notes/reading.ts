@@ -68,9 +68,3 @@ export function questionsIn({ queries }: Section): Question[] {
     sql: sql.trim(),
   }));
 }
-
-/** A question is the same one in another case, or with other spaces or another closing mark. */
-export function gistOf(question: string): string {
-  return question.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").replace(/ ?[?.!。]? ?$/, "")
-    .trim();
-}

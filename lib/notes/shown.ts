@@ -52,3 +52,9 @@ export function fitNote(text: string | undefined, budget?: Budget): string | und
   const room = Math.floor((budget?.chars ?? Infinity) * SHARE_OF_BUDGET);
   return text && abbreviate(text, Math.min(LIMITS.noteChars, room));
 }
+
+/** A question is the same one in another case, or with other spaces or another closing mark. */
+export function gistOf(question: string): string {
+  return question.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").replace(/ ?[?.!。]? ?$/, "")
+    .trim();
+}

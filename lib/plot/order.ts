@@ -7,7 +7,8 @@ import { countingOf, hasNumber } from "./periods.ts";
 /** More labels than this are never all drawn, and are slow to sort. */
 const MOST_SORTED_LABELS = 2_000;
 
-const collator = new Intl.Collator("en", { numeric: true });
+/** Made when first needed, as that takes several milliseconds. */
+let collator: Intl.Collator | undefined;
 
 export type Comparison = (row: number, otherRow: number) => number;
 
@@ -25,7 +26,8 @@ export function inQueryOrder(column: Column, groups: Groups, across?: Groups): n
   const { firstRows, ofRow, size } = groups;
   if (size > MOST_SORTED_LABELS) return firstRows;
   const labelAt = (row: number): string => labelOf(column.cells[row]);
-  const byLabel: Comparison = (a, b) => collator.compare(labelAt(a), labelAt(b));
+  const byLabel: Comparison = (a, b) =>
+    (collator ??= new Intl.Collator("en", { numeric: true })).compare(labelAt(a), labelAt(b));
   // SQLite sorts by bytes, where a reader expects "Q2" before "Q10".
   const byBytes: Comparison = (a, b) =>
     Number(labelAt(a) > labelAt(b)) - Number(labelAt(a) < labelAt(b));

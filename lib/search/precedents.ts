@@ -1,5 +1,5 @@
 // What saved queries say about a new question.
-import { gistOf } from "../notes/reading.ts";
+import { gistOf } from "../notes/shown.ts";
 import type { Graph } from "../catalog/graph.ts";
 import { proseStems } from "../catalog/names.ts";
 import type { SavedQuery } from "../notes/saved_queries.ts";
