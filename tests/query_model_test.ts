@@ -129,6 +129,19 @@ Deno.test("a scope has its joins, conditions, grouping, order and limit", () => 
   );
 });
 
+Deno.test("a window has its partition and its order, also those of a named one", () => {
+  const { root } = modelOf(
+    `SELECT sum(length) OVER a, rank() OVER (a ORDER BY title), rank() OVER b, count(*) OVER ()
+     FROM film WINDOW a AS (PARTITION BY rating), b AS (a ORDER BY ?) ORDER BY rank() OVER b`,
+    [7],
+  );
+  const windows = [...root.scopes[0].results, ...root.orderBy].map(({ expression }) =>
+    [expression.partitionBy, expression.orderBy].map((terms) => terms.map((one) => spell(one)))
+      .join("/")
+  );
+  deepStrictEqual(windows, ["rating/", "rating/title", "rating/7", "/", "rating/7"]);
+});
+
 Deno.test("a plan's prose becomes data", () => {
   const read = (detail) => {
     const { kind, subject, access, index, constraints } = planStep(1, 0, detail);

@@ -1,9 +1,10 @@
 // ECharts' axes, with labels that have the room they need.
 import type { Chart, Format, Scale } from "../plot/spec.ts";
+import { DAY_MS } from "../times/time_reading.ts";
 import { BASELINE, type Box, INK, LABEL, LINE_HEIGHT, MUTED, RULE } from "./style.ts";
 import { plain, shortened, widestOf, wrapped } from "./text.ts";
 
-const [MINUTE_MS, DAY_MS] = [60_000, 86_400_000];
+const MINUTE_MS = 60_000;
 const CLOCK = "{HH}:{mm}";
 const MANY_ROWS = 24;
 const LABEL_GAP = 10;

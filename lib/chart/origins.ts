@@ -1,25 +1,29 @@
 // What the query itself says of its result. Values are guessed from only where it says nothing.
+import { commonAmount, type Origin, type QueryFacts } from "../plot/facts.ts";
 import {
+  choiceIn,
   isAggregate,
   isCall,
   isOperation,
   isSame,
   partsOf,
   referencesIn,
+  textValueOf,
   withoutCollation,
 } from "../query/expressions.ts";
-import { isIdName, isKey, isYearName } from "../query/labels.ts";
+import { labellingOf } from "../query/labels.ts";
 import { definitionOf, definitionsOf, storedColumnOf } from "../query/lineage.ts";
 import type { Call, Expression, Model, Ordering, Select } from "../query/model.ts";
-import { primaryKeyOf } from "../schema/table.ts";
-import { commonAmount, type Origin, type QueryFacts } from "../plot/facts.ts";
+import { isWholeKey } from "../schema/keys.ts";
+import { quoteTable } from "../schema/spelling.ts";
+import { isNumeric } from "../schema/table.ts";
 import { keyOf } from "./conditions.ts";
 import { overlapsIn } from "./overlaps.ts";
 
 const RANKS = ["row_number", "rank", "dense_rank", "ntile"];
 const TOTALS = ["sum", "total", "count"];
 /** What these make of a sum is still a sum. */
-const REWORDINGS = ["round", "abs", "coalesce", "ifnull", "nullif", "printf", "format", "iif"];
+const REWORDINGS = ["round", "abs", "coalesce", "ifnull", "nullif", "printf", "format"];
 
 /** A CTE's column may be used many times over, and is looked at once. */
 const known = new WeakMap<Expression, Origin>();
@@ -40,17 +44,9 @@ export function factsOf(model: Model | undefined): QueryFacts {
   return {
     origins: isOpaque ? [] : root.scopes[0].results.map(({ name, expression }, at) => {
       const origin = resultOrigin(root, at);
-      const own = {
-        isKey: isKey(expression),
-        saysYear: isYearName(name),
-        order: orderOf(expression),
-      };
-      return {
-        ...origin,
-        ...own,
-        ...overlaps[at],
-        isId: origin.isId || own.isKey || isIdName(name),
-      };
+      const labelling = labellingOf(name, expression);
+      const isId = origin.isId || labelling.isId;
+      return { ...origin, ...labelling, ...overlaps[at], isId, order: orderOf(expression) };
     }),
     isRaw: !isOpaque && !scopes.some((scope) => scope.isAggregate),
     isOrdered: sortKeys.length > 0,
@@ -94,7 +90,7 @@ function computedOrigin(expression: Expression): Origin {
   if (expression.kind === "call" && expression.role !== "scalar") return summarized(expression);
 
   const [first] = expression.args.map(definitionOf);
-  const pattern = isCall(expression, "strftime") && first?.kind === "value" && String(first.value);
+  const pattern = isCall(expression, "strftime") && textValueOf(first);
   const inputs = either(expression.args.map(originOf));
   return {
     role: inputs.role,
@@ -107,9 +103,13 @@ function computedOrigin(expression: Expression): Origin {
 function stored(expression: Expression): Origin {
   const found = storedColumnOf(expression);
   if (!found) return { amount: "plain" };
-  const { column: { name, type }, source } = found;
-  const isDeclaredNumber = /INT|REAL|FLOA|DOUB|NUM|DEC/i.test(type);
-  return { amount: "plain", storedAs: `${name} ${type}`, source: source.label, isDeclaredNumber };
+  const { source, table, column } = found;
+  return {
+    amount: "plain",
+    storedAs: `${column.name} ${column.type}`,
+    source: `${quoteTable(table)} ${source.label}`,
+    isDeclaredNumber: isNumeric(column),
+  };
 }
 
 function summarized(call: Call): Origin {
@@ -129,38 +129,30 @@ function summarized(call: Call): Origin {
 /** It counts the keys of a table that is grouped by its own columns, so none is in two groups. */
 function countsEachOnce({ name, args: [key], scope }: Call): boolean {
   const found = storedColumnOf(key);
-  return name === "count" && !!found && primaryKeyOf(found.table).join() === found.column.name &&
+  return name === "count" && !!found && isWholeKey(found) &&
     referencesIn(scope.groupBy).every(({ source }) => source === found.source);
 }
 
 function amountOf(expression: Expression): Origin["amount"] {
   const { args } = expression;
   if (isOperation(expression, "/")) return isWhole(args[1]) ? originOf(args[0]).amount : undefined;
-  const amounts = outcomesOf(expression).map((arg) => originOf(arg).amount);
+  // The conditions of a choice are no part of its value.
+  const choice = choiceIn(expression);
+  const amounts = (choice?.arms.map(({ then }) => then) ?? args).map((arg) => originOf(arg).amount);
   const amount = commonAmount(amounts);
   if (amount === "plain" || amount === "constant") return amount;
   const isLinear = isOperation(expression, "*")
     ? amounts.includes("constant")
-    : isOperation(expression, "+", "-", "CAST", "CASE", "CASE OF") ||
+    : choice || isOperation(expression, "+", "-", "CAST") ||
       isCall(expression, ...REWORDINGS);
   return isLinear ? amount : undefined;
-}
-
-/** The arguments that its value is made of, without those that only choose among them. */
-function outcomesOf(expression: Expression): Expression[] {
-  const { args } = expression;
-  if (isOperation(expression, "CASE", "CASE OF")) {
-    const arms = args.slice(Number(expression.operator === "CASE OF"));
-    return arms.filter((_, at) => at % 2 === 1 || at === arms.length - 1);
-  }
-  return args.slice(Number(isCall(expression, "iif")));
 }
 
 /** A constant or a grand total: shares of it add up. */
 function isWhole(divisor: Expression): boolean {
   const isTotal = (part: Expression): boolean =>
     isCall(part, ...TOTALS) &&
-    (part.role === "window" ? !isRunning(part) : part.scope !== divisor.scope &&
+    (part.role === "window" ? part.orderBy.length === 0 : part.scope !== divisor.scope &&
       part.scope.groupBy.length === 0);
   return partsOf(divisor, (part) => !isTotal(part)).map(definitionOf).every((part) =>
     isTotal(part) || part.kind === "value" ||
@@ -168,13 +160,6 @@ function isWhole(divisor: Expression): boolean {
       ? !part.select.isCorrelated
       : part.scope === divisor.scope && part.kind !== "column" && !isAggregate(part))
   );
-}
-
-/** The model does not tell a window's ORDER BY from its PARTITION BY, so its text is read. */
-function isRunning({ script, start, end, scope }: Call): boolean {
-  const named = scope.others.map((term) => script.sql.slice(scope.start, term.start));
-  return /\bORDER\s+BY\b/i.test(script.sql.slice(start, end)) ||
-    named.some((before) => /\bORDER\s+BY\s*$/i.test(before));
 }
 
 /** Of a value that comes from any of these. */

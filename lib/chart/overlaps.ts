@@ -1,6 +1,12 @@
 // Which amounts of a result count the same thing twice, as a part and its whole do.
 import type { Origin } from "../plot/facts.ts";
-import { isCall, isOperation, referencesIn, withoutCollation } from "../query/expressions.ts";
+import {
+  type Choice,
+  choiceIn,
+  isOperation,
+  referencesIn,
+  withoutCollation,
+} from "../query/expressions.ts";
 import { definitionsOf, storedColumnOf } from "../query/lineage.ts";
 import type { Call, Expression, Scope, Select } from "../query/model.ts";
 import {
@@ -79,8 +85,8 @@ class Reading {
       const terms = one.args[0] ? this.#termsOf(one.args[0], one) : [rowsOf(one.scope)];
       return where(one.filter ? [conditionOf(one.filter)] : [], terms);
     }
-    const arms = armsOf(one);
-    if (arms) return arms.flatMap(({ when, value }) => where(when, inner(value)));
+    const choice = choiceIn(one);
+    if (choice) return outcomesOf(choice).flatMap(({ when, value }) => where(when, inner(value)));
     const counts = sum?.name === "count";
     if (one.kind === "value") return one.value === null || one.value === 0 && !counts ? [] : rows();
     if (one.kind === "column" && !one.source.select?.isRecursive && one.source.select) {
@@ -143,20 +149,15 @@ function rowsOf({ sources }: Scope): Term {
   return termOf(sources.map(({ table, name, start }) => table?.name ?? name ?? `${start}`));
 }
 
-/** The outcomes of a CASE or an iif, each with what leads to it. */
-function armsOf(one: Expression): { when: Condition[]; value: Expression }[] | undefined {
-  if (!isOperation(one, "CASE", "CASE OF") && !isCall(one, "iif", "if")) return;
-  const subject = isOperation(one, "CASE OF") ? one.args[0] : undefined;
-  const args = one.args.slice(Number(!!subject));
-  const passed: Condition[] = [];
-  return args.flatMap((test, at) => {
-    if (at % 2 === 1) return [];
-    if (at === args.length - 1) return { when: passed, value: test };
-    const condition = subject ? compared(subject, "=", test) : conditionOf(test);
-    const when = [...passed, condition];
-    passed.push({ not: condition });
-    return { when, value: args[at + 1] };
-  });
+/** Each with all that leads to it: its own condition, and that those before it fail. */
+function outcomesOf({ subject, arms }: Choice): { when: Condition[]; value: Expression }[] {
+  const tests = arms.flatMap(({ when }) =>
+    !when ? [] : subject ? compared(subject, "=", when) : conditionOf(when)
+  );
+  return arms.map(({ then }, at) => ({
+    when: [...tests.slice(0, at).map((not) => ({ not })), ...tests.slice(at, at + 1)],
+    value: then,
+  }));
 }
 
 function isWithin(a: Term, b: Term): boolean {

@@ -1,9 +1,9 @@
 // Which part of a query left it without rows.
-import { isTrigramIndex } from "../schema/table.ts";
-import { spell, withCommonTables } from "../query/spelling.ts";
-import { conditionsOf, isOperation, referencesIn } from "../query/expressions.ts";
+import { conditionsOf, countsRows, isOperation, referencesIn } from "../query/expressions.ts";
 import type { Expression, Scope, Select } from "../query/model.ts";
+import { spell, withCommonTables } from "../query/spelling.ts";
 import { quoteTable, spellTable } from "../schema/spelling.ts";
+import { isTrigramIndex } from "../schema/table.ts";
 import { isUnspaced } from "../schema/words.ts";
 import { quoteName, quoteText } from "../sql/tokens.ts";
 import type { Check } from "./check.ts";
@@ -72,9 +72,7 @@ async function causeInScope(
   // The result shows that a lone count found nothing, which spares a slow query a second run.
   const countsNone = scope.select.use === "statement" && scope.select.scopes.length === 1 &&
     scope.groupBy.length === 0 &&
-    results.some(({ expression: one }) =>
-      one.kind === "call" && one.name === "count" && one.args.length === 0 && !one.filter
-    );
+    results.some(({ expression }) => countsRows(expression));
   const passes = isKnownEmpty || countsNone && having.length === 0
     ? false
     : await hasRows(inspection, scope, {});

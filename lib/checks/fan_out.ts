@@ -1,11 +1,17 @@
 // A sum or an average over rows that a join repeats.
-import { wordsOfName } from "../schema/words.ts";
 import { Settled } from "../query/dependencies.ts";
-import { isAggregate, isCall, isOperation, referencesIn } from "../query/expressions.ts";
+import {
+  choiceIn,
+  isAggregate,
+  isOperation,
+  referencesIn,
+  windowTermsOf,
+} from "../query/expressions.ts";
 import { inputsOf, storedColumnOf } from "../query/lineage.ts";
 import type { Call, Expression, Source } from "../query/model.ts";
 import { spell } from "../query/spelling.ts";
-import { primaryKeyOf } from "../schema/table.ts";
+import { isWholeKey } from "../schema/keys.ts";
+import { wordsOfName } from "../schema/words.ts";
 import type { Check } from "./check.ts";
 import { type Grain, grainOf } from "./grain.ts";
 import type { Inspection } from "./inspection.ts";
@@ -36,7 +42,7 @@ export const fanOut: Check = {
 
 function isOverRows(part: Expression): part is Call {
   return isAggregate(part) ||
-    part.kind === "call" && part.role === "window" && part.others.length === 0 &&
+    part.kind === "call" && part.role === "window" && windowTermsOf(part).length === 0 &&
       !part.scope.isAggregate;
 }
 
@@ -95,7 +101,7 @@ function suspectsIn(call: Call, { parts }: Inspection): Expression[] {
     referencesIn(other.args).some(({ source }) => source !== reference.source);
   const stored = storedColumnOf(arg);
   const isSuspect = name === "count" && stored !== undefined &&
-    (!isOfGroup && primaryKeyOf(stored.table).join() === stored.column.name ||
+    (!isOfGroup && isWholeKey(stored) ||
       parts.some(countsBranch));
   return isSuspect ? [arg] : [];
 }
@@ -103,11 +109,8 @@ function suspectsIn(call: Call, { parts }: Inspection): Expression[] {
 /** The values that a sum adds up. A condition only chooses among them, and sum(x = 1) counts. */
 function valuesIn(expression: Expression): Expression[] {
   const { args } = expression;
-  if (isOperation(expression, "CASE", "CASE OF")) {
-    const branches = args.slice(Number(expression.operator === "CASE OF"));
-    return branches.filter((_, at) => at % 2 === 1 || at === branches.length - 1).flatMap(valuesIn);
-  }
-  if (isCall(expression, "iif")) return args.slice(1).flatMap(valuesIn);
+  const choice = choiceIn(expression);
+  if (choice) return choice.arms.flatMap(({ then }) => valuesIn(then));
   if (isOperation(expression, "+")) return args.flatMap(valuesIn);
   const computes = expression.kind === "call" || isOperation(expression, "-", "*", "/", "CAST");
   const hasValue = expression.kind === "column" ||

@@ -1,5 +1,4 @@
 // One integer divided by another, which drops the fraction.
-import { definitionOf } from "../query/lineage.ts";
 import {
   integerOf,
   isAggregate,
@@ -8,9 +7,10 @@ import {
   isSame,
   partsOf,
 } from "../query/expressions.ts";
+import { definitionOf, originOf } from "../query/lineage.ts";
 import type { Expression, Operation } from "../query/model.ts";
 import { spell } from "../query/spelling.ts";
-import { affinityOf, kindOf, originOf } from "../query/types.ts";
+import { affinityOf, kindOf } from "../query/types.ts";
 import { wordsOfName } from "../schema/words.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";

@@ -1,13 +1,12 @@
 // A join on columns that do not identify the same things, or on nothing at all.
-import { spell, withCommonTables } from "../query/spelling.ts";
 import type { Graph } from "../catalog/graph.ts";
 import { Settled } from "../query/dependencies.ts";
 import { conditionsOf, isOperation, partsOf, referencesIn } from "../query/expressions.ts";
-import { type Stored, storedColumnOf } from "../query/lineage.ts";
+import { originOf, type Stored, storedColumnOf } from "../query/lineage.ts";
 import type { Expression, Scope, Source } from "../query/model.ts";
-import { originOf } from "../query/types.ts";
+import { spell, withCommonTables } from "../query/spelling.ts";
+import { isWholeKey } from "../schema/keys.ts";
 import { quoteTable, spellStoredColumn } from "../schema/spelling.ts";
-import { primaryKeyOf } from "../schema/table.ts";
 import { foldName, quoteName } from "../sql/tokens.ts";
 import type { Check } from "./check.ts";
 import { firstValuesOf, type Inspection } from "./inspection.ts";
@@ -119,7 +118,7 @@ async function faultOf(
   for (const { table } of sides) graphs.push(await inspection.graphAround(table));
   const targets = sides.map((side, at) => targetsOf(graphs[at], side));
   if (!targets[0].ids.isDisjointFrom(targets[1].ids)) return;
-  const isOwnKey = sides.map(({ table, column }) => primaryKeyOf(table).join() === column.name);
+  const isOwnKey = sides.map(isWholeKey);
   const subjects = sides.map(({ table }, at) =>
     targets[at].subject ?? (isOwnKey[at] ? table.name : undefined)
   );

@@ -1,5 +1,4 @@
 // NULL is equal to nothing, unequal to nothing, and sorts first.
-import { type Comparison } from "../query/predicates.ts";
 import { Settled } from "../query/dependencies.ts";
 import {
   expressionsOf,
@@ -9,10 +8,10 @@ import {
   partsOf,
   referencesIn,
 } from "../query/expressions.ts";
-import { storedColumnOf } from "../query/lineage.ts";
+import { originOf, storedColumnOf } from "../query/lineage.ts";
 import type { Expression, Scope } from "../query/model.ts";
+import type { Comparison } from "../query/predicates.ts";
 import { spell, withCommonTables } from "../query/spelling.ts";
-import { originOf } from "../query/types.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";
 import { affordable, selecting } from "./probes.ts";

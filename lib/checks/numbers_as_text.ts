@@ -1,8 +1,8 @@
 // Numbers that are stored as text, and so sort as text does: '9.5' after '100.0'.
 import { isCall, isSame } from "../query/expressions.ts";
-import { storedColumnOf } from "../query/lineage.ts";
+import { originOf, storedColumnOf } from "../query/lineage.ts";
 import type { Expression } from "../query/model.ts";
-import { affinityOf, kindOf, originOf } from "../query/types.ts";
+import { affinityOf, kindOf } from "../query/types.ts";
 import { quoteName } from "../sql/tokens.ts";
 import type { Check } from "./check.ts";
 import { firstValuesOf, type Inspection, orderedTermsOf } from "./inspection.ts";

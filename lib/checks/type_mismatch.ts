@@ -1,10 +1,10 @@
 // A number compared with text where SQLite converts neither, or text that is added up.
 import { isCall, isOperation } from "../query/expressions.ts";
-import { storedFormOf } from "../query/lineage.ts";
+import { originOf, storedFormOf } from "../query/lineage.ts";
 import type { Expression, Value } from "../query/model.ts";
 import type { Comparison } from "../query/predicates.ts";
-import { affinityOf, kindOf, originOf } from "../query/types.ts";
-import type { SqlValue } from "../sql/values.ts";
+import { affinityOf, kindOf } from "../query/types.ts";
+import { isNumber, type SqlValue } from "../sql/values.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";
 import { quoted, shown } from "./wording.ts";
@@ -51,7 +51,7 @@ export const typeMismatch: Check = {
 
 function classOfValue(value: SqlValue | undefined): Class | undefined {
   if (typeof value === "string") return "text";
-  return typeof value === "number" || typeof value === "bigint" ? "number" : undefined;
+  return isNumber(value) ? "number" : undefined;
 }
 
 /** By SQLite's rules where they tell, and else by what the data holds. */

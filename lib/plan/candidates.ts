@@ -1,3 +1,4 @@
+import { isWholeKey } from "../schema/keys.ts";
 import { spellName } from "../schema/spelling.ts";
 import { primaryKeyOf, type Table } from "../schema/table.ts";
 import type { Seek, Usage, Usages } from "./usage.ts";
@@ -33,7 +34,7 @@ export function candidateSets({ bySource, alternatives }: Usages): Candidate[][]
 function covering({ table, needed }: Usage, terms: string[]): string[][] {
   const read = table.columns.filter((column) => needed.has(column));
   if (read.length === table.columns.length) return [];
-  const rest = read.filter(({ name }) => name !== primaryKeyOf(table).join())
+  const rest = read.filter((column) => !isWholeKey({ table, column }))
     .map(({ name }) => spellName(name))
     .filter((name) => !terms.some((term) => term === name || term.startsWith(`${name} `)));
   return [[...terms, ...rest]];

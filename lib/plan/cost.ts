@@ -1,5 +1,5 @@
 // Walks a plan as SQLite would run it, counting the rows that each step touches.
-import { expressionsOf, integerOf, partsOf } from "../query/expressions.ts";
+import { expressionsOf, integerOf, partsOf, windowTermsOf } from "../query/expressions.ts";
 import type { Model, Scope, Source } from "../query/model.ts";
 import { spellName, spellTable } from "../schema/spelling.ts";
 import { isLoop, type Loop, type PlanStep } from "../sql/plan_steps.ts";
@@ -49,7 +49,7 @@ function limitOf({ select: { use, limit, offset } }: Scope): number {
 function hasWindowOverAll(scope: Scope): boolean {
   return partsOf(expressionsOf(scope)).some((part) =>
     part.kind === "call" && part.role === "window" && part.name !== "row_number" &&
-    (part.others.length === 0 || /^(ntile|percent_rank|cume_dist)$/.test(part.name))
+    (windowTermsOf(part).length === 0 || /^(ntile|percent_rank|cume_dist)$/.test(part.name))
   );
 }
 

@@ -1,16 +1,17 @@
-import { textOf } from "../query/spelling.ts";
-import { type Failure, hasCode, ToolError } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
-import { nullsFor, parametersIn } from "../sql/parameters.ts";
-import { parse } from "../sql/parser.ts";
-import { readingPartOf } from "../sql/writes.ts";
-import { rangeRewrites, type Rewrite } from "./ranges.ts";
 import { modelOf } from "../catalog/models.ts";
 import type { Database } from "../databases/database.ts";
+import { type Failure, hasCode, ToolError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { textOf } from "../query/spelling.ts";
+import { nullsFor, parametersIn } from "../sql/parameters.ts";
+import { parse } from "../sql/parser.ts";
+import { tokenize } from "../sql/tokens.ts";
 import type { Query } from "../sql/values.ts";
+import { readingPartOf } from "../sql/writes.ts";
 import type { QueryPlan } from "../sqlite/operations/plan_query.ts";
 import { type Cost, costOfPlan, type Study } from "./cost.ts";
 import { plansOnCopy, suggestIndexes, type Suggestion } from "./index_advice.ts";
+import { rangeRewrites, type Rewrite } from "./ranges.ts";
 import { Statistics } from "./statistics.ts";
 import { usagesOf } from "./usage.ts";
 import { mainCause } from "./warnings.ts";
@@ -44,7 +45,7 @@ async function studyOf(
 /** Plans a query and weighs the plan against samples of its tables. The query itself is not run. */
 export async function explain(database: Database, query: Query): Promise<Explanation> {
   const tree = query.sql.length <= LIMITS.advisedSqlChars ? parse(query.sql) : undefined;
-  const names = tree ? parametersIn(tree).names : [];
+  const names = tree ? parametersIn(tokenize(query.sql)).names : [];
   const lacksValues = names.length > 0 && Object.keys(query.params ?? []).length === 0;
   const planned = lacksValues ? { sql: query.sql, params: nullsFor(names) } : query;
   const plan = await database.run("planQuery", planned).catch(async (error) => {

@@ -1,5 +1,5 @@
 // What one SCAN or SEARCH step of a plan costs, and how many rows it gives.
-import { conditionsOf, isCall } from "../query/expressions.ts";
+import { conditionsOf, countsRows } from "../query/expressions.ts";
 import type { Scope } from "../query/model.ts";
 import { spellName } from "../schema/spelling.ts";
 import { keyAliasOf } from "../schema/table.ts";
@@ -119,7 +119,7 @@ function termOf(name: string, position: number, { step, usage, indexTerms }: Vis
 /** SQLite counts a whole table by its pages, without reading rows. */
 function onlyCounts(scope: Scope, { source }: Usage): boolean {
   const [{ expression }, ...more] = scope.results;
-  return isCall(expression, "count") && expression.args.length === 0 && !expression.filter &&
+  return countsRows(expression) &&
     scope.sources.length === 1 && more.length + scope.groupBy.length === 0 &&
     [scope, source.scope].flatMap(conditionsOf).length === 0;
 }

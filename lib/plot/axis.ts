@@ -1,4 +1,5 @@
 // Where each row lies along x.
+import { DAY_MS } from "../times/time_reading.ts";
 import { isBlank, labelOf, numberOf } from "./cells.ts";
 import type { Column, Result } from "./column.ts";
 import { groupsOf, hasRepeats } from "./groups.ts";
@@ -10,7 +11,6 @@ import { type ChartType, isBar, isCurve, refusal, type Scale } from "./spec.ts";
 export const MOST_NAMED_BARS = 50;
 /** More bars than this cannot be told apart, even where they need no label each. */
 export const MOST_BARS_IN_SEQUENCE = 200;
-const DAY_MS = 86_400_000;
 
 export interface Axis extends Omit<Scale, "categories"> {
   /** For each row; NaN if it has none. */

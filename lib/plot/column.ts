@@ -1,15 +1,14 @@
 // A column of a result. What it holds and what it is for are decided here, once.
 import { storedTimeOf, type TimeReading } from "../times/stored_times.ts";
+import { LEAST_SHARE } from "../times/time_reading.ts";
 import { type Cell, isBlank, numberOf } from "./cells.ts";
 import type { Origin, QueryFacts } from "./facts.ts";
 import { type Groups, groupsOf } from "./groups.ts";
-import { MONTHS_OF_YEARS } from "./periods.ts";
+import { canBeYear, MONTHS_OF_YEARS } from "./periods.ts";
 
 /** `numeral` is text that spells numbers: a measure where one is needed, and otherwise a label. */
 export type Kind = "label" | "numeral" | "number" | "year" | "time";
 
-/** A few stray values do not hide what a column holds. */
-const LEAST_SHARE = 0.9;
 const EXAMPLES = 2_000;
 const PERIOD = /month|period|(\b|_)(ymd?|yyyymm(dd)?)(\b|_)|月|월/i;
 const WEEK = /week|\bwk\b|周|週|주차/i;
@@ -110,11 +109,11 @@ export class Column {
 
   #areYears(present: Cell[]): boolean {
     const { role, isId, saysYear } = this.origin;
-    const [from, to] = saysYear ? [1000, 2200] : [1900, 2100];
-    const isYear = (cell: Cell): boolean =>
-      Number.isInteger(numberOf(cell)) && numberOf(cell) >= from && numberOf(cell) <= to;
+    const isLikelyYear = (value: number): boolean =>
+      canBeYear(value) && (saysYear || value >= 1900 && value <= 2100);
     return role !== "measure" && present.length > 0 &&
-      (saysYear || !isId && (role === "dimension" || this.isFirst)) && present.every(isYear);
+      (saysYear || !isId && (role === "dimension" || this.isFirst)) &&
+      present.every((cell) => isLikelyYear(numberOf(cell)));
   }
 }
 

@@ -1,4 +1,5 @@
 // Which points of a line are drawn, and where it breaks.
+import { DAY_MS } from "../times/time_reading.ts";
 import type { Axis } from "./axis.ts";
 import { count } from "./cells.ts";
 import { peaksOf } from "./peaks.ts";
@@ -7,7 +8,7 @@ import type { Trace } from "./traces.ts";
 
 const MOST_POINTS = 800;
 const MOST_GAPS = 100;
-const MONTH_MS = 28 * 86_400_000;
+const MONTH_MS = 28 * DAY_MS;
 
 export interface Course {
   /** In order. A series of a stack may have no row at some of them. */

@@ -1,15 +1,11 @@
 // What a query says of its result, as plain data.
+import type { Labelling } from "../query/labels.ts";
 
-export interface Origin {
+export interface Origin extends Partial<Labelling> {
   /** A grouping column is a dimension, and an aggregate a measure. */
   role?: "dimension" | "measure";
   /** What sort of amount it is, if its values may be added. `plain` is that of a single row. */
   amount?: "count" | "sum" | "plain" | "constant";
-  /** It is a key or a rank, or is named like a code. */
-  isId?: boolean;
-  /** It holds the values of a primary or a foreign key, which measure nothing. */
-  isKey?: boolean;
-  saysYear?: boolean;
   /** Its place in the result, and those of the earlier amounts that count some of the same. */
   place?: number;
   overlaps?: number[];
@@ -21,7 +17,7 @@ export interface Origin {
   isDeclaredNumber?: boolean;
   /** The name and type of the stored column whose unit it has. */
   storedAs?: string;
-  /** What the query calls the table that it comes from. */
+  /** The same for the columns of one item of a FROM clause. */
   source?: string;
   /** The format that strftime wrote it in. */
   pattern?: string;

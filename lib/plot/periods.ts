@@ -30,6 +30,11 @@ function inDigits(label: string): string {
     .replace(/(?<=\d),(?=\d{3}\b)/g, "");
 }
 
+/** For a column that says it holds years. */
+export function canBeYear(value: number): boolean {
+  return Number.isInteger(value) && value >= 1000 && value <= 2200;
+}
+
 export function hasNumber(label: string): boolean {
   return /\d/.test(inDigits(label));
 }

@@ -2,7 +2,7 @@
 import type { Table } from "../schema/table.ts";
 import { endOf, type Syntax } from "../sql/parser.ts";
 import type { SqlValue } from "../sql/values.ts";
-import type { Model, Scope, Script, Select, Span } from "./model.ts";
+import type { Model, Scope, Script, Select, Span, Window } from "./model.ts";
 
 /** A table, view or table-valued function, by its name and any database written before it. */
 export type TableLookup = (name: string, database?: string) => Table | undefined;
@@ -19,7 +19,7 @@ export interface Resolution {
   model: Omit<Model, "root">;
   tableNamed: TableLookup;
   /** The values of parameters and of double-quoted text in the caller's SQL, by offset. */
-  values: Map<number, SqlValue | undefined>;
+  values: Map<number, SqlValue>;
   views: Map<Table, Select | undefined>;
   /** `begun` sees the SELECT before its scopes are resolved, as one of them may read it. */
   select(
@@ -40,6 +40,8 @@ export interface Context {
   withs: Span[];
   /** The scopes whose sources are in sight, innermost first. */
   sight: { scope: Scope; seesAliases: boolean }[];
+  /** What the WINDOW clause of the innermost scope defines, by folded name. */
+  windows?: ReadonlyMap<string, Window>;
   /** The SELECTs that it lies in. */
   within: Select[];
 }

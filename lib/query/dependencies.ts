@@ -97,7 +97,7 @@ export class Settled {
 export function givesOneRow(select: Select, positions: number[] = [], depth = 0): boolean {
   const [scope, ...others] = select.scopes;
   if (integerOf(select.limit) === 1) return true;
-  if (others.length > 0 || scope.others.length > 0 && !scope.from) return false;
+  if (others.length > 0 || scope.moreRows.length > 0) return false;
   const settled = new Settled(
     scope,
     positions.flatMap((at) => scope.results[at]?.expression ?? []),

@@ -1,5 +1,5 @@
 // Takes expressions apart.
-import type { Call, Expression, Operation, Operator, Reference, Scope } from "./model.ts";
+import type { Call, Expression, Operation, Operator, Reference, Scope, Window } from "./model.ts";
 
 export function isOperation<O extends Operator>(
   expression: Expression | undefined,
@@ -17,6 +17,44 @@ export function isCall<N extends string>(
 
 export function isAggregate(expression: Expression): expression is Call & { role: "aggregate" } {
   return expression.kind === "call" && expression.role === "aggregate";
+}
+
+/** count(*), over all the rows that it is given. */
+export function countsRows(expression: Expression): boolean {
+  return isCall(expression, "count") && expression.args.length === 0 && !expression.filter;
+}
+
+export function windowTermsOf({ partitionBy, orderBy }: Window): Expression[] {
+  return [...partitionBy, ...orderBy];
+}
+
+/** The text of a literal or a parameter. */
+export function textValueOf(expression: Expression | undefined): string | undefined {
+  return expression?.kind === "value" && typeof expression.value === "string"
+    ? expression.value
+    : undefined;
+}
+
+/** A choice among values. With a `subject`, each `when` is compared with that. */
+export interface Choice {
+  subject?: Expression;
+  /** That of ELSE has no `when`. */
+  arms: { when?: Expression; then: Expression }[];
+}
+
+/** Reads a CASE or an iif(). */
+export function choiceIn(expression: Expression): Choice | undefined {
+  if (!isOperation(expression, "CASE", "CASE OF") && !isCall(expression, "iif", "if")) return;
+  const subject = isOperation(expression, "CASE OF") ? expression.args[0] : undefined;
+  const args = expression.args.slice(subject ? 1 : 0);
+  const arms = args.flatMap((arg, at): Choice["arms"] =>
+    at % 2 === 1
+      ? [{ when: args[at - 1], then: arg }]
+      : at === args.length - 1
+      ? [{ then: arg }]
+      : []
+  );
+  return { subject, arms };
 }
 
 /** The operands of a chain of ANDs, or of ORs. */
@@ -39,7 +77,7 @@ export function partsOf(
     if (!enters(part)) continue;
     for (const arg of part.args) parts.add(arg);
     if (part.kind !== "call") continue;
-    for (const other of part.others) parts.add(other);
+    for (const term of windowTermsOf(part)) parts.add(term);
     if (part.filter) parts.add(part.filter);
   }
   return [...parts];
@@ -66,7 +104,7 @@ export function expressionsOf(scope: Scope): Expression[] {
     ...conditionsOf(scope),
     ...scope.groupBy,
     ...scope.having,
-    ...scope.others,
+    ...scope.moreRows.flat(),
     ...tail.filter((one) => one !== undefined),
   ];
 }
@@ -92,8 +130,8 @@ function isSameHead(a: Expression, b: Expression): boolean {
       return isOperation(b, a.operator) && a.detail === b.detail;
     case "call":
       return isCall(b, a.name) && a.isDistinct === b.isDistinct &&
-        [a, b].every(({ role, filter, others }) =>
-          role !== "window" && !filter && others.length === 0
+        [a, b].every(({ role, filter, orderBy }) =>
+          role !== "window" && !filter && orderBy.length === 0
         );
     default:
       return false;

@@ -1,7 +1,7 @@
 // Where a value comes from, through CTEs, subqueries and views.
 import { spellName } from "../schema/spelling.ts";
 import type { Column, Table } from "../schema/table.ts";
-import { expressionsOf, partsOf, withoutCollation } from "./expressions.ts";
+import { expressionsOf, isCall, partsOf, withoutCollation } from "./expressions.ts";
 import type { Expression, Model, Reference, Source } from "./model.ts";
 import { spell } from "./spelling.ts";
 
@@ -25,6 +25,23 @@ export function definitionOf(expression: Expression): Expression {
   if (bare.kind !== "column" || bare.source.select?.isRecursive) return bare;
   const definitions = definitionsOf(bare);
   return definitions.length === 1 ? definitionOf(definitions[0]) : bare;
+}
+
+/** Also follows a subquery to its one result. */
+export function originOf(expression: Expression): Expression {
+  const origin = definitionOf(expression);
+  const scopes = origin.kind === "subquery" ? origin.select.scopes : [];
+  return scopes.length === 1 && scopes[0].results.length === 1
+    ? originOf(scopes[0].results[0].expression)
+    : origin;
+}
+
+const PICKERS = ["min", "max", "nullif", "lag", "lead", "first_value", "last_value"];
+
+/** Also follows what only picks one of the values that it is given, as max(id) does. */
+export function pickedFrom(expression: Expression): Expression {
+  const origin = originOf(expression);
+  return isCall(origin, ...PICKERS) && origin.args.length > 0 ? pickedFrom(origin.args[0]) : origin;
 }
 
 /** The stored column whose values the expression gives unchanged, if there is one. */

@@ -68,8 +68,8 @@ export interface Scope extends Span {
   where: Expression[];
   groupBy: Expression[];
   having: Expression[];
-  /** What else it computes: its named windows, the rows of VALUES after the first. */
-  others: Expression[];
+  /** The rows of VALUES after the first. */
+  moreRows: Expression[][];
   isDistinct: boolean;
   /** It has a GROUP BY or an aggregate, and so gives a row for each group. */
   isAggregate: boolean;
@@ -192,7 +192,7 @@ export interface Operation extends Node {
   detail?: string;
 }
 
-export interface Call extends Node {
+export interface Call extends Node, Window {
   kind: "call";
   /** In lower case. CURRENT_DATE and its kin are calls too. */
   name: string;
@@ -200,8 +200,12 @@ export interface Call extends Node {
   role: "scalar" | "aggregate" | "window";
   isDistinct: boolean;
   filter?: Expression;
-  /** The terms of its ORDER BY and its OVER. */
-  others: Expression[];
+}
+
+/** The terms of an OVER, those of a named window too, or of an aggregate's own ORDER BY. */
+export interface Window {
+  partitionBy: Expression[];
+  orderBy: Expression[];
 }
 
 export interface Subquery extends Node {

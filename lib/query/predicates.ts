@@ -1,6 +1,6 @@
 // Conditions, read as comparisons of one thing with others.
 import { impliedSpan } from "./context.ts";
-import { isOperation, operandsOf } from "./expressions.ts";
+import { choiceIn, isOperation, operandsOf } from "./expressions.ts";
 import type { Expression, Operation, Operator } from "./model.ts";
 import { textOf } from "./spelling.ts";
 
@@ -57,8 +57,7 @@ export function impliedEquality(left: Expression, right: Expression): Operation 
 
 /** `CASE x WHEN a … WHEN b …` compares as `x IN (a, b)` does. */
 export function comparisonsOfCase(condition: Expression): Comparison[] {
-  if (!isOperation(condition, "CASE OF")) return [];
-  const [subject, ...rest] = condition.args;
-  const operands = rest.filter((_, at) => at % 2 === 0 && at + 1 < rest.length);
-  return [{ condition, subject, operator: "IN", operands }];
+  const { subject, arms = [] } = choiceIn(condition) ?? {};
+  if (!subject || condition.kind !== "operation") return [];
+  return [{ condition, subject, operator: "IN", operands: arms.flatMap(({ when }) => when ?? []) }];
 }

@@ -1,9 +1,9 @@
-import { readingPartOf } from "../sql/writes.ts";
-import { hasCode } from "../errors.ts";
-import { parametersIn, valuesFor } from "../sql/parameters.ts";
+import { valuesByToken } from "../sql/parameters.ts";
 import type { Syntax } from "../sql/parser.ts";
 import { quotedWordsIn } from "../sql/quoted_words.ts";
-import type { Query, SqlValue } from "../sql/values.ts";
+import { tokenize } from "../sql/tokens.ts";
+import type { Query } from "../sql/values.ts";
+import { readingPartOf } from "../sql/writes.ts";
 import type { Resolution, TableLookup } from "./context.ts";
 import type { Model } from "./model.ts";
 import { resolveSelect } from "./resolve_select.ts";
@@ -58,15 +58,7 @@ function valuesIn(statement: Syntax.Stmt, { sql, params }: Query): Resolution["v
   for (const { node, mayBeText } of quotedWordsIn(statement, sql)) {
     if (mayBeText) values.set(node.span.offset, node.name);
   }
-  if (params === undefined) return values;
-
-  const { names, places } = parametersIn(statement);
-  let given: SqlValue[] = [];
-  try {
-    given = valuesFor(names, params);
-  } catch (error) {
-    if (!hasCode(error, "invalid_argument")) throw error;
-  }
-  for (const [offset, place] of places) values.set(offset, given[place]);
+  const bound = params ? valuesByToken(tokenize(sql), params) : [];
+  for (const [{ start }, value] of bound) values.set(start, value);
   return values;
 }

@@ -2,7 +2,7 @@ import type { Syntax } from "../sql/parser.ts";
 import { foldName } from "../sql/tokens.ts";
 import type { SqlValue } from "../sql/values.ts";
 import { type Context, impliedSpan, spanOf } from "./context.ts";
-import type { Call, Expression, Operator, Select, Span, Unknown, Value } from "./model.ts";
+import type { Call, Expression, Operator, Select, Span, Unknown, Value, Window } from "./model.ts";
 import { lookUp } from "./names.ts";
 
 // deno-fmt-ignore
@@ -17,6 +17,8 @@ const OPERATORS: Record<Syntax.Operator | Syntax.UnaryOperator, Operator> = {
 /** With several arguments, min and max are not aggregates. */
 const AGGREGATES =
   /^(avg|count|sum|total|group_concat|string_agg|jsonb?_group_(array|object)|median|percentile(_cont|_disc)?|stddev(_samp|_pop)?|variance|var_(samp|pop))$/;
+
+const NO_WINDOW: Window = { partitionBy: [], orderBy: [] };
 
 /** Resolves an expression of the innermost scope in sight. */
 export function resolveExpression(node: Syntax.Expr, context: Context): Expression {
@@ -86,7 +88,7 @@ export function resolveExpression(node: Syntax.Expr, context: Context): Expressi
     case "CurrentTimeLiteral":
     case "CurrentTimestampLiteral": {
       const name = foldName(script.sql.slice(base.start, base.end));
-      return { ...base, kind: "call", name, role: "scalar", isDistinct: false, others: [] };
+      return { ...base, ...NO_WINDOW, kind: "call", name, role: "scalar", isDistinct: false };
     }
     case "ParenthesizedExpr":
       return node.exprs.length === 1
@@ -146,6 +148,7 @@ function callOf(
   const resolve = (one: Syntax.Expr): Expression => resolveExpression(one, context);
   const { args = [], distinctness, orderBy } = node as Partial<Syntax.FunctionCallExpr>;
   const { filterClause, overClause } = node.filterOver ?? {};
+  const ownOrder = orderBy && "columns" in orderBy ? orderBy.columns : undefined;
   const name = foldName(node.name.name);
   const aggregates = AGGREGATES.test(name) || /^m(in|ax)$/.test(name) && args.length === 1;
   return {
@@ -155,15 +158,22 @@ function callOf(
     isDistinct: distinctness === "Distinct",
     args: args.map(resolve),
     filter: filterClause && resolve(filterClause),
-    others: [
-      ...orderBy && "columns" in orderBy ? orderBy.columns.map(({ expr }) => expr) : [],
-      ...overClause?.type === "WindowOver" ? windowTermsOf(overClause.window) : [],
-    ].map(resolve),
+    ...overClause?.type === "NameOver"
+      ? resolveWindow({ base: overClause.name }, context)
+      : resolveWindow(overClause?.window ?? { orderBy: ownOrder }, context),
   };
 }
 
-export function windowTermsOf({ partitionBy = [], orderBy = [] }: Syntax.Window): Syntax.Expr[] {
-  return [...partitionBy, ...orderBy.map(({ expr }) => expr)];
+/** With the terms of the named window that it builds on. */
+export function resolveWindow(
+  { base, partitionBy, orderBy }: Partial<Syntax.Window>,
+  context: Context,
+): Window {
+  const named = base && context.windows?.get(foldName(base.text)) || NO_WINDOW;
+  return {
+    partitionBy: partitionBy?.map((term) => resolveExpression(term, context)) ?? named.partitionBy,
+    orderBy: orderBy?.map(({ expr }) => resolveExpression(expr, context)) ?? named.orderBy,
+  };
 }
 
 function numberIn(literal: string): [value: number | bigint, isReal: boolean] {

@@ -1,12 +1,12 @@
 // A SELECT, clause by clause in the order in which SQLite resolves them.
-import { termsOf } from "./predicates.ts";
 import type { Syntax } from "../sql/parser.ts";
 import { foldName } from "../sql/tokens.ts";
 import { type Context, spanOf } from "./context.ts";
 import { expressionsOf, isAggregate, partsOf, withoutCollation } from "./expressions.ts";
-import type { Expression, Result, Scope, Select } from "./model.ts";
+import type { Expression, Result, Scope, Select, Window } from "./model.ts";
 import { impliedReference, isMerged } from "./names.ts";
-import { resolveExpression, windowTermsOf } from "./resolve_expression.ts";
+import { termsOf } from "./predicates.ts";
+import { resolveExpression, resolveWindow } from "./resolve_expression.ts";
 import { resolveSources } from "./resolve_sources.ts";
 import { textOf } from "./spelling.ts";
 
@@ -36,12 +36,9 @@ export function resolveSelect(
   begun?.(select);
   const context = withCommonTables(node, { ...around, within: [...around.within, select] });
   select.withs = context.withs;
-  for (const core of [node.select, ...node.compounds?.map((one) => one.select) ?? []]) {
-    resolveScope(core, select, context);
-  }
+  const [inFirst] = [node.select, ...node.compounds?.map((one) => one.select) ?? []]
+    .map((core) => resolveScope(core, select, context));
 
-  const [first] = select.scopes;
-  const inFirst = inside(first, context, true);
   select.orderBy = (node.orderBy ?? []).map(({ expr, order, nulls }) => ({
     expression: resultNamedBy(expr, select) ?? resolveExpression(expr, inFirst),
     isDescending: order === "Desc",
@@ -69,11 +66,8 @@ function withCommonTables({ with: clause, select }: Syntax.Select, around: Conte
   return context;
 }
 
-function inside(scope: Scope, context: Context, seesAliases: boolean): Context {
-  return { ...context, sight: [{ scope, seesAliases }, ...context.sight] };
-}
-
-function resolveScope(node: Syntax.OneSelect, select: Select, around: Context): void {
+/** Adds the scope to its SELECT, and gives what its clauses after the results can see. */
+function resolveScope(node: Syntax.OneSelect, select: Select, around: Context): Context {
   const scope: Scope = {
     ...spanOf(node, around.script),
     select,
@@ -83,15 +77,16 @@ function resolveScope(node: Syntax.OneSelect, select: Select, around: Context): 
     where: [],
     groupBy: [],
     having: [],
-    others: [],
+    moreRows: [],
     isDistinct: node.type === "SelectFrom" && node.distinctness === "Distinct",
     isAggregate: false,
   };
   select.scopes.push(scope);
   around.resolution.model.scopes.push(scope);
-  const [forResults, context] = [false, true].map((seesAliases) =>
-    inside(scope, around, seesAliases)
-  );
+  const windows = new Map<string, Window>();
+  const [forResults, context] = [false, true].map((seesAliases): Context => (
+    { ...around, windows, sight: [{ scope, seesAliases }, ...around.sight] }
+  ));
   const resolve = (one: Syntax.Expr): Expression => resolveExpression(one, context);
   if (node.type === "SelectValues") {
     const [first, ...rest] = node.values.map(({ values }) => values.map(resolve));
@@ -100,33 +95,30 @@ function resolveScope(node: Syntax.OneSelect, select: Select, around: Context): 
       isAlias: false,
       expression,
     }));
-    scope.others = rest.flat();
-    return;
+    scope.moreRows = rest;
+    return context;
   }
 
   scope.from = node.from && spanOf(node.from, around.script);
   const deferred = node.from ? resolveSources(node.from, scope, around) : [];
+  for (const { name, window } of node.windowClause ?? []) {
+    windows.set(foldName(name.text), resolveWindow(window, forResults));
+  }
   scope.results = node.columns.flatMap((column) => resultsOf(column, scope, forResults));
   for (const finish of deferred) finish(context);
   const terms = (one?: Syntax.Expr): Expression[] => one ? termsOf(resolve(one)) : [];
   scope.where = terms(node.whereClause);
   scope.groupBy = node.groupBy?.map((one) => resultNumbered(one, scope) ?? resolve(one)) ?? [];
   scope.having = terms(node.having);
-  scope.others = node.windowClause?.flatMap(({ window }) => windowTermsOf(window).map(resolve)) ??
-    [];
+  return context;
 }
 
 function resultsOf(node: Syntax.ResultColumn, scope: Scope, context: Context): Result[] {
   if (node.type === "ExprResultColumn") {
     const expression = resolveExpression(node.expr, context);
     const bare = withoutCollation(expression);
-    const name = node.alias?.name.text ??
-      (bare.kind === "column"
-        ? bare.field.name
-        : bare.kind === "unknown"
-        ? bare.name
-        : undefined) ??
-      textOf(spanOf(node.expr, context.script));
+    const own = bare.kind === "column" ? bare.field : bare.kind === "unknown" ? bare : undefined;
+    const name = node.alias?.name.text ?? own?.name ?? textOf(spanOf(node.expr, context.script));
     return [{ name, isAlias: node.alias !== undefined, expression }];
   }
   const label = node.type === "TableStarResultColumn" ? foldName(node.table.text) : undefined;
@@ -142,10 +134,10 @@ function resultsOf(node: Syntax.ResultColumn, scope: Scope, context: Context): R
     });
 }
 
-function resultNumbered(node: Syntax.Expr, { results }: Scope): Expression | undefined {
-  if (node.type === "CollateExpr") return resultNumbered(node.expr, { results } as Scope);
+function resultNumbered(node: Syntax.Expr, scope: Scope): Expression | undefined {
+  if (node.type === "CollateExpr") return resultNumbered(node.expr, scope);
   const isInteger = node.type === "NumericLiteral" && /^\d+$/.test(node.value);
-  return isInteger ? results[Number(node.value) - 1]?.expression : undefined;
+  return isInteger ? scope.results[Number(node.value) - 1]?.expression : undefined;
 }
 
 /** In ORDER BY an alias, or a name that `*` gives, comes before a column. A compound has nothing but its results. */

@@ -1,6 +1,7 @@
 // The type of an expression, as far as SQLite's rules tell it without the data.
-import { isOperation, withoutCollation } from "./expressions.ts";
-import { definitionOf } from "./lineage.ts";
+import { isNumber } from "../sql/values.ts";
+import { isOperation } from "./expressions.ts";
+import { originOf, pickedFrom } from "./lineage.ts";
 import type { Expression } from "./model.ts";
 
 /** What a comparison converts the other side to. With `none`, 5 and '5' differ. */
@@ -31,15 +32,6 @@ function affinityOfType(type: string): Affinity {
   return /real|floa|doub/i.test(type) ? "real" : "numeric";
 }
 
-/** The expression that gives the value: behind a derived column, or in a subquery. */
-export function originOf(expression: Expression): Expression {
-  const origin = definitionOf(expression);
-  const scopes = origin.kind === "subquery" ? origin.select.scopes : [];
-  return scopes.length === 1 && scopes[0].results.length === 1
-    ? originOf(scopes[0].results[0].expression)
-    : origin;
-}
-
 /** Nothing for a column of a compound, whose affinity is not defined. */
 export function affinityOf(expression: Expression): Affinity | undefined {
   const origin = originOf(expression);
@@ -52,21 +44,17 @@ export function affinityOf(expression: Expression): Affinity | undefined {
 
 /** What it gives unless NULL. A stored column is taken to hold what its type says. */
 export function kindOf(expression: Expression): Kind | undefined {
-  const origin = originOf(withoutCollation(expression));
+  const origin = pickedFrom(expression);
   if (origin.kind === "value") {
     if (typeof origin.value === "string") return "text";
-    const isNumber = typeof origin.value === "number" || typeof origin.value === "bigint";
-    return !isNumber ? undefined : origin.isReal ? "real" : "integer";
+    return !isNumber(origin.value) ? undefined : origin.isReal ? "real" : "integer";
   }
   if (origin.kind === "column" || isOperation(origin, "CAST")) {
     const affinity = affinityOf(origin);
     return affinity === "none" || affinity === "numeric" ? undefined : affinity;
   }
   if (origin.kind === "call") {
-    const passesOn = /^(min|max|nullif)$/.test(origin.name) && origin.args.length > 0;
-    return passesOn
-      ? kindOf(origin.args[0])
-      : FUNCTION_KINDS.find(([names]) => names.test(origin.name))?.[1];
+    return FUNCTION_KINDS.find(([names]) => names.test(origin.name))?.[1];
   }
   if (origin.kind !== "operation" || /^(CASE|ROW|->>)/.test(origin.operator)) return;
   if (isOperation(origin, "||", "->")) return "text";

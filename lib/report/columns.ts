@@ -1,23 +1,16 @@
 // A result as a reader sees it.
 import { abbreviate } from "../budget.ts";
-import { ToolError } from "../errors.ts";
 import { factsOf } from "../chart/origins.ts";
 import { Column } from "../plot/column.ts";
 import type { Origin } from "../plot/facts.ts";
-import { areNumberedPeriods } from "../plot/periods.ts";
+import { placeOf } from "../plot/names.ts";
+import { areNumberedPeriods, canBeYear } from "../plot/periods.ts";
 import { isCall, partsOf } from "../query/expressions.ts";
+import { isIdName, labellingOf } from "../query/labels.ts";
 import { definitionOf } from "../query/lineage.ts";
-import { isIdName, labelKindOf } from "../query/labels.ts";
 import type { Expression, Model } from "../query/model.ts";
-import { foldName } from "../sql/tokens.ts";
-import type { SqlValue } from "../sql/values.ts";
-import {
-  evenSpelling,
-  isNumber,
-  patternSpelling,
-  type Spelling,
-  writtenSpelling,
-} from "./numbers.ts";
+import { isNumber, type SqlValue } from "../sql/values.ts";
+import { evenSpelling, patternSpelling, type Spelling, writtenSpelling } from "./numbers.ts";
 
 export const LONGEST_CELL = 1_000;
 const LONGEST_NAME = 200;
@@ -49,7 +42,9 @@ export function patternsFor(
   formats: Record<string, string> = {},
 ): Map<string, string> {
   return new Map(
-    Object.entries(formats).map(([name, pattern]) => [columnNamed(name, columns), pattern]),
+    Object.entries(formats).map((
+      [name, pattern],
+    ) => [columns[placeOf(name, columns, "formats")], pattern]),
   );
 }
 
@@ -59,10 +54,9 @@ export function shownColumns({ columns, rows, model, patterns }: Result): ShownC
   return columns.map((name, at) => {
     const values = rows.map((row) => row[at]);
     const expression = results?.length === columns.length ? results[at].expression : undefined;
-    const origin = expression && origins[at];
+    const origin = expression && origins[at] || labellingOf(name, expression);
     const written = isWrittenAmount(name, expression, values) ? writtenSpelling : undefined;
-    const isLabel = !written &&
-      (labelKindOf(name, expression, values) ?? isTime(name, values, origin));
+    const isLabel = !written && areLabels(name, values.filter(isNumber), origin);
     const pattern = patterns.get(name);
     const patterned = pattern ? patternSpelling(pattern, name, values) : undefined;
     const even = isLabel ? undefined : evenSpelling(values);
@@ -78,12 +72,12 @@ export function shownColumns({ columns, rows, model, patterns }: Result): ShownC
   });
 }
 
-/** As 202405 and 1714557600 are, where a chart would take them for times. */
-function isTime(name: string, values: SqlValue[], origin?: Origin): boolean {
-  const numbers = values.filter(isNumber);
+/** Ids, years, and what a chart would take for times, such as 202405 and 1714557600. */
+function areLabels(name: string, numbers: (number | bigint)[], origin: Origin): boolean {
   if (numbers.length === 0 || numbers.some((value) => Number(value) % 1 !== 0)) return false;
-  return new Column(name, numbers, origin).isTime ||
-    origin?.role !== "measure" && areNumberedPeriods(name, origin?.pattern, numbers);
+  return origin.isId || origin.saysYear && numbers.map(Number).every(canBeYear) ||
+    new Column(name, numbers, origin).isTime ||
+    origin.role !== "measure" && areNumberedPeriods(name, origin.pattern, numbers);
 }
 
 /** Text that the query made of an amount, as printf('%.2f', price) and count(*) || ' kg' are. */
@@ -102,15 +96,6 @@ function isWrittenAmount(
       isCall(part, "count", "sum", "total", "avg", "round") ||
       part.kind === "value" && /%[-+ ,\d.]*f|%,d/.test(String(part.value))
     );
-}
-
-function columnNamed(name: string, columns: string[]): string {
-  const found = columns.find((one) => one === name) ??
-    columns.find((one) => foldName(one) === foldName(name.trim()));
-  if (found !== undefined) return found;
-  throw new ToolError("invalid_argument", `formats: the result has no column "${name}".`, {
-    hint: `Its columns are ${columns.join(", ")}.`,
-  });
 }
 
 function cellOf(value: SqlValue, spell: Spelling): Cell {

@@ -1,8 +1,9 @@
 // How a column's numbers are written: evenly by default, or by a spreadsheet's pattern.
 import { ToolError } from "../errors.ts";
 import type { Format } from "../plot/spec.ts";
+import { isNumber, type SqlValue } from "../sql/values.ts";
 import { storedTimeOf } from "../times/stored_times.ts";
-import type { SqlValue } from "../sql/values.ts";
+import { DAY_MS } from "../times/time_reading.ts";
 import libraries from "./libraries.ts";
 
 /** The value as a reader sees it; nothing if this way of writing does not apply to it. */
@@ -12,7 +13,7 @@ const { numfmt } = libraries;
 const MOST_DECIMALS = 6;
 /** A long sum of cents is off by about this share. */
 const NOISE = 1e-11;
-const [DAY_MS, SERIAL_OF_1970] = [86_400_000, 25_569];
+const SERIAL_OF_1970 = 25_569;
 const WRITTEN_NUMBER =
   /^ *[-+]?\p{Sc}? ?-?(0|[1-9]\d{0,17}|[1-9]\d{0,2}(,\d{3})+)(\.\d+)? ?[%‰\p{Sc}\p{L}]{0,5}$/u;
 const PLACES_VALUE: string[] = [
@@ -32,10 +33,6 @@ const byDecimals = Array.from(
       signDisplay: "negative",
     }),
 );
-
-export function isNumber(value: SqlValue): value is number | bigint {
-  return typeof value === "number" || typeof value === "bigint";
-}
 
 /** With separators, and the same decimals all the way down. */
 export function evenSpelling(values: SqlValue[]): Spelling {

@@ -1,5 +1,6 @@
 // Reads from CREATE statements what no pragma reports: comments, checks and expressions.
-import { nodesIn, parse, type Syntax, textOf } from "../sql/parser.ts";
+import { columnNameOf } from "../sql/mentions.ts";
+import { parse, type Syntax, textOf } from "../sql/parser.ts";
 import { foldName, spell, tokenize } from "../sql/tokens.ts";
 import { commentsIn } from "./comments.ts";
 import type { Column } from "./table.ts";
@@ -78,31 +79,6 @@ export function readIndexNotes(sql: string): { terms: string[]; where?: string }
     terms: tree.columns.map(({ expr }) => onOneLine(expr, sql)),
     where: tree.whereClause && onOneLine(tree.whereClause, sql),
   };
-}
-
-/** The folded names of the columns that a piece of SQL mentions, whatever their tables. */
-export function columnsNamedIn(root: Syntax.AstNode): Set<string> {
-  return new Set(
-    nodesIn(root).flatMap((node) =>
-      node.type === "UsingJoinConstraint"
-        ? node.columns.map(({ text }) => text)
-        : columnNameOf(node) ?? []
-    ).map(foldName),
-  );
-}
-
-/** The folded names that a piece of SQL has where a table goes. Some may be those of its CTEs. */
-export function tablesNamedIn(root: Syntax.AstNode): Set<string> {
-  return new Set(
-    nodesIn(root).flatMap((node) =>
-      node.type === "QualifiedName" ? foldName(node.objName.text) : []
-    ),
-  );
-}
-
-function columnNameOf(node: Syntax.AstNode): string | undefined {
-  if (node.type === "Id") return node.name;
-  if (node.type === "QualifiedExpr") return node.column.text;
 }
 
 /** Reads `column IN (literal, …)`, also after `column IS NULL OR`. */

@@ -1,4 +1,4 @@
-import { primaryKeyOf, type Table } from "./table.ts";
+import { type Column, primaryKeyOf, type Table } from "./table.ts";
 
 /** The sets of columns that no two rows share, NULLs aside. */
 export function uniqueKeysOf(table: Table): string[][] {
@@ -9,4 +9,9 @@ export function uniqueKeysOf(table: Table): string[][] {
   return [primaryKeyOf(table), isRowidFree ? ["rowid"] : [], ...indexed].filter((key) =>
     key.length > 0
   );
+}
+
+/** Whether the column by itself is the table's primary key. */
+export function isWholeKey({ table, column }: { table: Table; column: Column }): boolean {
+  return column.keyPosition === 1 && primaryKeyOf(table).length === 1;
 }

@@ -112,12 +112,12 @@ function isRepeatable(part: Expression): boolean {
 }
 
 function isMergeable(call: Call): boolean {
-  const { name, args, filter, isDistinct, others } = call;
+  const { name, args, filter, isDistinct, orderBy } = call;
   // What an argument passes on to the result, a named collation or being JSON, a part would lose.
   const passesOn = (part: Expression): boolean =>
     isOperation(part, "COLLATE") ||
     /^m(in|ax)$/.test(name) && (isOperation(part, "->") || isCall(part, "json_extract"));
-  if (others.length > 0 || partsOf(call).some(passesOn)) return false;
+  if (orderBy.length > 0 || partsOf(call).some(passesOn)) return false;
   if (isDistinct) return name === "count" && !filter;
   return /^(count|sum|total|avg)$/.test(name) || /^m(in|ax)$/.test(name) && isBinary(args[0]);
 }

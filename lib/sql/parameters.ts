@@ -1,4 +1,3 @@
-import { nodesIn, type Syntax } from "./parser.ts";
 import { hasCode, ToolError } from "../errors.ts";
 import type { Token } from "./tokens.ts";
 import type { Parameter, Parameters, SqlValue } from "./values.ts";
@@ -12,23 +11,29 @@ export function valuesFor(names: string[], params: Parameters = []): SqlValue[] 
     .map(toSqlValue);
 }
 
-/** The value that each parameter among the tokens will get, or none if the values do not fit them. */
-export function valuesByToken(tokens: Token[], params?: Parameters): Map<Token, SqlValue> {
+/** The names that SQLite would report, and for each use its place among them. */
+export function parametersIn(tokens: Token[]): { names: string[]; places: Map<Token, number> } {
   // SQLite's numbering: ?N is the Nth, and any other that is new comes after all before it.
   const names: string[] = [];
-  const placeOfName = new Map<string, number>();
-  const places = tokens.filter(({ kind }) => kind === "parameter").map((token) => {
+  const [placeOfName, places] = [new Map<string, number>(), new Map<Token, number>()];
+  for (const token of tokens.filter(({ kind }) => kind === "parameter")) {
     const name = token.text === "?" ? "" : token.text;
     const place = /^\?\d{1,6}$/.test(name)
       ? Number(name.slice(1)) - 1
       : placeOfName.get(name) ?? names.length;
     if (name) placeOfName.set(name, place);
     names[place] ||= name;
-    return [token, place] as const;
-  });
+    places.set(token, place);
+  }
+  return { names: Array.from(names, (name) => name ?? ""), places };
+}
+
+/** The value that each parameter among the tokens will get, or none if the values do not fit them. */
+export function valuesByToken(tokens: Token[], params?: Parameters): Map<Token, SqlValue> {
+  const { names, places } = parametersIn(tokens);
   try {
-    const values = valuesFor(Array.from(names, (name) => name ?? ""), params);
-    return new Map(places.map(([token, place]) => [token, values[place]]));
+    const values = valuesFor(names, params);
+    return new Map(places.entries().map(([token, place]) => [token, values[place]]));
   } catch (error) {
     if (!hasCode(error, "invalid_argument")) throw error;
     return new Map();
@@ -68,24 +73,6 @@ function toSqlValue(value: Parameter): SqlValue {
 
 function invalid(reason: string): ToolError {
   return new ToolError("invalid_argument", reason);
-}
-
-const HIGHEST_PARAMETER = 32_766;
-
-/** The names that SQLite would report, and by its offset the place among them of each use. */
-export function parametersIn(
-  statement: Syntax.Stmt,
-): { names: string[]; places: Map<number, number> } {
-  const variables = nodesIn(statement).filter((node) => node.type === "VariableExpr")
-    .sort((a, b) => a.span.offset - b.span.offset);
-  const names: string[] = [];
-  const places = new Map(variables.map(({ name, span }) => {
-    const known = name[0] === "?" ? Number(name.slice(1)) - 1 : names.indexOf(name);
-    const place = Math.min(known < 0 ? names.length : known, HIGHEST_PARAMETER);
-    names[place] ||= name === "?" ? "" : name;
-    return [span.offset, place];
-  }));
-  return { names: Array.from(names, (name) => name ?? ""), places };
 }
 
 /** A NULL for each parameter, with which SQLite plans as it does for values that it does not know. */

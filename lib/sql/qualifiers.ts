@@ -1,6 +1,7 @@
 // The names of databases in SQL: the `backup` of `backup.Track`.
 import { LIMITS } from "../limits.ts";
-import { childrenOf, nodesIn, parse, type Syntax } from "./parser.ts";
+import { tableNamesIn } from "./mentions.ts";
+import { nodesIn, parse, type Syntax } from "./parser.ts";
 import { foldName, keywordOf, quoteName, tokenize, unquote } from "./tokens.ts";
 
 /** Which of a connection's databases a name means, or the lack of one; -1 for none of them. */
@@ -30,20 +31,6 @@ function qualifiersIn(root: Syntax.AstNode): string[] {
       : node.type === "QualifiedExpr" && node.schema;
     return name ? foldName(name.text) : [];
   });
-}
-
-/** The names that SQLite will look up as tables, which those of CTEs are not. */
-export function tableNamesIn(
-  node: Syntax.AstNode,
-  commonTables: ReadonlySet<string> = new Set(),
-): Syntax.QualifiedName[] {
-  if (node.type === "PragmaStmt") return [];
-  if (node.type === "QualifiedName") {
-    return node.dbName || !commonTables.has(foldName(node.objName.text)) ? [node] : [];
-  }
-  const own = "with" in node && node.with?.ctes.map(({ tblName }) => foldName(tblName.text));
-  const inSight = own ? commonTables.union(new Set(own)) : commonTables;
-  return childrenOf(node).flatMap((child) => tableNamesIn(child, inSight));
 }
 
 /** A stored CREATE statement, made to create its object in that database. */

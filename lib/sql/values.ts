@@ -1,6 +1,6 @@
+import { prefixOf } from "../budget.ts";
 import type { Split } from "./split.ts";
 import { quoteText } from "./tokens.ts";
-import { prefixOf } from "../budget.ts";
 
 const rawJson = (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON;
 
@@ -17,6 +17,10 @@ export interface Query {
   params?: Parameters;
   /** Ways to read it in ranges, which a worker may take. */
   splits?: Split[];
+}
+
+export function isNumber(value: unknown): value is number | bigint {
+  return typeof value === "number" || typeof value === "bigint";
 }
 
 /** The shortest JSON number that reads back as this real, and as a real. */

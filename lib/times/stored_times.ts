@@ -1,5 +1,5 @@
 // What is known about how times are stored, for whatever reads them.
-import type { SqlValue } from "../sql/values.ts";
+import { isNumber, type SqlValue } from "../sql/values.ts";
 import { datetimeSql, familyOf } from "./date_sql.ts";
 import { areUnmistakable, epochTimeOf } from "./epochs.ts";
 import { formatOfAll, LEAST_SHARE, type StoredTime, type TimeReading } from "./time_reading.ts";
@@ -20,7 +20,7 @@ export function storedTimeOf(
   values: SqlValue[],
 ): StoredTime | undefined {
   const texts = values.filter((value) => typeof value === "string" && value !== "");
-  const numbers = values.filter((value) => typeof value === "number" || typeof value === "bigint");
+  const numbers = values.filter(isNumber);
   const all = texts.length >= numbers.length ? texts : numbers;
   const step = Math.ceil(all.length / MOST_EXAMPLES);
   const examples = all.filter((_, at) => at % step === 0);

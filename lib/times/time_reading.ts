@@ -1,5 +1,7 @@
 import type { SqlValue } from "../sql/values.ts";
 
+export const DAY_MS = 86_400_000;
+
 /** A few stray values do not hide a column's format. */
 export const LEAST_SHARE = 0.9;
 

@@ -1,9 +1,10 @@
 // Dates that are compared with something of another form.
 import { integerOf, isCall, isOperation, partsOf, referencesIn } from "../../query/expressions.ts";
+import { originOf } from "../../query/lineage.ts";
 import type { Expression } from "../../query/model.ts";
 import type { Comparison } from "../../query/predicates.ts";
 import { spell } from "../../query/spelling.ts";
-import { affinityOf, originOf } from "../../query/types.ts";
+import { affinityOf } from "../../query/types.ts";
 import { quoteTable } from "../../schema/spelling.ts";
 import { quoteText } from "../../sql/tokens.ts";
 import type { TimeReading } from "../../times/stored_times.ts";

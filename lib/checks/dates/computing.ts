@@ -1,8 +1,9 @@
 // Dates that a function or an operator takes for something else.
 import { isCall, isOperation, partsOf, referencesIn } from "../../query/expressions.ts";
+import { originOf } from "../../query/lineage.ts";
 import type { Call, Expression } from "../../query/model.ts";
 import { spell } from "../../query/spelling.ts";
-import { affinityOf, originOf } from "../../query/types.ts";
+import { affinityOf } from "../../query/types.ts";
 import { firstValuesOf, type Inspection } from "../inspection.ts";
 import { quoted } from "../wording.ts";
 import { datedOf, DAY_OR_TIME, remedy, storage } from "./dated.ts";

@@ -1,6 +1,6 @@
 // Conditions that are never true, or always.
-import { textOf } from "../../query/spelling.ts";
 import {
+  choiceIn,
   conditionsOf,
   expressionsOf,
   integerOf,
@@ -12,6 +12,7 @@ import {
 } from "../../query/expressions.ts";
 import type { Expression, Scope } from "../../query/model.ts";
 import { type Comparison, comparisonsIn, termsOf } from "../../query/predicates.ts";
+import { textOf } from "../../query/spelling.ts";
 import { quoted } from "../wording.ts";
 import { areContradictory } from "./constants.ts";
 
@@ -37,10 +38,7 @@ function truthAsNumber(part: Expression): string[] {
     return [`${quoted(part)} compares the 0 or 1 of ${quoted(first)}. Write BETWEEN, or AND.`];
   }
   if (!isCall(part, "count") || part.isDistinct || !first) return [];
-  const otherwise = isOperation(first, "CASE") && first.args.length % 2 === 1 ||
-      isOperation(first, "CASE OF") && first.args.length % 2 === 0 || isCall(first, "iif")
-    ? first.args.at(-1)
-    : undefined;
+  const otherwise = choiceIn(first)?.arms.find(({ when }) => !when)?.then;
   return integerOf(otherwise) === 0 || comparisonsIn(first).length > 0
     ? [`${quoted(part)} counts the 0s as well. Write sum() for count().`]
     : [];

@@ -1,7 +1,8 @@
 // Works out what --hide covers in one schema: what it names, and what would give that away.
-import { columnsNamedIn, formulaOf, tableBodyOf } from "../../schema/ddl.ts";
+import { formulaOf, tableBodyOf } from "../../schema/ddl.ts";
 import type { HiddenSet } from "../../schema/hidden.ts";
 import type { Entry } from "../../schema/table.ts";
+import { columnsNamedIn } from "../../sql/mentions.ts";
 import { parse } from "../../sql/parser.ts";
 import { foldName } from "../../sql/tokens.ts";
 import { isGenerated } from "../schema/columns.ts";

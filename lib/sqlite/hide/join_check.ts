@@ -1,8 +1,8 @@
 // The authorizer is not told of the columns that USING and NATURAL compare. So such a query is also
 // compiled against stand-in tables, in which each hidden column is a mark that shows in the bytecode.
 import { orSqlError, ToolError } from "../../errors.ts";
+import { tableNamesIn } from "../../sql/mentions.ts";
 import { parse, type Syntax, textOf } from "../../sql/parser.ts";
-import { tableNamesIn } from "../../sql/qualifiers.ts";
 import { foldName } from "../../sql/tokens.ts";
 import { throughViews } from "./mentions.ts";
 import { programOf } from "./program.ts";

@@ -1,7 +1,7 @@
 // Whether stored SQL could read hidden data. It goes by names alone, which errs on the safe side.
-import { columnsNamedIn, tablesNamedIn } from "../../schema/ddl.ts";
 import { type HiddenSet, isHidden } from "../../schema/hidden.ts";
 import { ROWID_NAMES } from "../../schema/table.ts";
+import { columnsNamedIn, tablesNamedIn } from "../../sql/mentions.ts";
 import { nodesIn, parse, type Syntax } from "../../sql/parser.ts";
 import type { StoredSchema } from "../schema/stored.ts";
 

@@ -1,5 +1,5 @@
 import { hasCode, ToolError } from "../../errors.ts";
-import { tablesNamedIn } from "../../schema/ddl.ts";
+import { tablesNamedIn } from "../../sql/mentions.ts";
 import { parse } from "../../sql/parser.ts";
 import { foldName } from "../../sql/tokens.ts";
 import { Connection } from "../ffi/connection.ts";

@@ -2,8 +2,8 @@
 // the SQL. Here a bare name means the connection's own file, and a qualified one the file it says.
 import { ToolError } from "../../errors.ts";
 import { spellName } from "../../schema/spelling.ts";
+import { tableNamesIn } from "../../sql/mentions.ts";
 import { parse } from "../../sql/parser.ts";
-import { tableNamesIn } from "../../sql/qualifiers.ts";
 import { foldName, quoteText, tokenize, unquote } from "../../sql/tokens.ts";
 import type { FileSchema } from "./file_schema.ts";
 
