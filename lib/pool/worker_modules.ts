@@ -54,6 +54,7 @@ import split_plans from "../split/plans.ts" with { type: "text" };
 import split_ranges from "../split/ranges.ts" with { type: "text" };
 import sql_calls from "../sql/calls.ts" with { type: "text" };
 import sql_jsonb from "../sql/jsonb.ts" with { type: "text" };
+import sql_mentions from "../sql/mentions.ts" with { type: "text" };
 import sql_parameters from "../sql/parameters.ts" with { type: "text" };
 import sql_parser from "../sql/parser.ts" with { type: "text" };
 import sql_plan_steps from "../sql/plan_steps.ts" with { type: "text" };
@@ -216,6 +217,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "split/ranges.ts": split_ranges,
   "sql/calls.ts": sql_calls,
   "sql/jsonb.ts": sql_jsonb,
+  "sql/mentions.ts": sql_mentions,
   "sql/parameters.ts": sql_parameters,
   "sql/parser.ts": sql_parser,
   "sql/plan_steps.ts": sql_plan_steps,
