@@ -1,9 +1,12 @@
-import { deepStrictEqual } from "node:assert/strict";
+import { deepStrictEqual, doesNotMatch, match, ok } from "node:assert/strict";
+import { globSync } from "node:fs";
+import { posix } from "node:path";
 import { OPTIONS } from "../lib/cli/options.ts";
 import { LIMITS } from "../lib/limits.ts";
-import { ROOT } from "./support/serving.ts";
+import { Folder, ROOT, SAMPLE_SQL, serverCommand, Session } from "./support/serving.ts";
 
-const read = (file) => Deno.readTextFileSync(`${ROOT}/${file}`);
+const read = (file) => Deno.readTextFileSync(`${ROOT}/${file}`).replaceAll("\r\n", "\n");
+const PAGES = globSync(["*.md", "docs/*.md"], { cwd: ROOT }).map((one) => one.replace("\\", "/"));
 
 Deno.test("docs/limits.md gives every limit with its value", () => {
   const rows = read("docs/limits.md").matchAll(/^\| `(\w+)` +\| ([\d,.]+)( MB)?/gm);
@@ -31,4 +34,41 @@ Deno.test("docs/tools.md gives every tool with its arguments", () => {
     },
   );
   deepStrictEqual(undocumented, []);
+});
+
+Deno.test("every link in the manual leads to a file and a heading", () => {
+  const anchorsOf = (page) =>
+    Array.from(
+      read(page).matchAll(/^#+ (.*)/gm),
+      ([, heading]) => heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"),
+    );
+  const links = PAGES.flatMap((page) =>
+    Array.from(
+      read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+      ([, file, anchor]) => [file ? posix.join(page, "..", file) : page, anchor],
+    )
+  );
+  ok(links.length > 0);
+  deepStrictEqual(links.filter(([file, anchor]) => !["", ...anchorsOf(file)].includes(anchor)), []);
+});
+
+// "→ tool {arguments}", then perhaps "← reply", in which … stands for anything.
+Deno.test("the manual's calls on the sample give the replies that it shows", async () => {
+  using folder = new Folder();
+  const app = folder.database("app.db", SAMPLE_SQL);
+  const backup = folder.database("backup.db", `${SAMPLE_SQL} UPDATE film SET rental_rate = 0.99`);
+  const [out, notes] = [folder.file("out"), folder.file("notes")];
+  await using server = await Session.start(serverCommand({
+    read: [app, backup, notes],
+    write: [out, notes],
+    args: ["--output-dir", out, "--notes", notes, app, backup],
+  }));
+  const calls = [...PAGES.map(read).join("").matchAll(/^→ (\w+) (\{.*(?:\n .*)*)(?:\n← (.*))?/gm)]
+    .filter(([call]) => !call.includes('"embed"'));
+  ok(calls.length > 0);
+  for (const [, tool, args, shown = "…"] of calls) {
+    const reply = await server.text(tool, { connection_id: "app", ...JSON.parse(args) });
+    doesNotMatch(reply, /"ok":false|"notices"/);
+    match(reply, new RegExp(`^${shown.split("…").map(RegExp.escape).join(".*")}$`));
+  }
 });

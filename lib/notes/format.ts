@@ -1,4 +1,4 @@
-// The notes file: Datasette's metadata, with a version. docs/notes.md is its specification.
+// The notes file: Datasette's metadata, with a version. docs/guide.md has its specification.
 import process from "node:process";
 import { type Document, isNode, LineCounter, parseDocument, type Scalar, visit } from "yaml";
 import * as z from "zod";

@@ -1,4 +1,5 @@
-// A database that lies in shared memory, where every thread reads it in place.
+// A database that lies in shared memory, where every thread reads it in place. Unlike a temporary
+// file, it needs no write grant and leaves nothing after a kill.
 import { collectGarbage } from "../../system/idle_memory.ts";
 import { openLibrary } from "../../system/library.ts";
 import { setAsNewest } from "../../system/recent.ts";
