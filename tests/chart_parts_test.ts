@@ -8,6 +8,8 @@ const SHOP = `
   numbers(24)
 } INSERT INTO sale SELECT i, date('2023-01-01', (i - 1) || ' months'), char(97 + i % 3),
     iif(i % 2, 'VIP', NULL), 1 + i % 5, i * 10, i * 4 FROM n;
+  CREATE TABLE bill (kind TEXT, sub_total, tax, OrderTotal, total_tip, due AS (sub_total + tax));
+  INSERT INTO bill VALUES ('a', 10, 2, 12, 3), ('b', 20, 4, 24, 5);
   CREATE TABLE sheet (region TEXT, item TEXT, v INT, note TEXT);
   INSERT INTO sheet VALUES ('N', 'x', 1, 'p'), ('N', 'y', 4, 'p'), ('N', '合计', 5, 'p'),
     ('S', 'x', 2, 'p'), ('S', 'y', 6, 'p'), ('S', '合计', 8, 'p');
@@ -32,6 +34,7 @@ Deno.test("a chart counts nothing twice, and keeps to the order of things", asyn
       const sql of [
         cumulative,
         "SELECT status, sum(price) / sum(sum(price)) OVER (ORDER BY status) FROM sale GROUP BY 1",
+        "SELECT status, sum(price) / sum(sum(price)) OVER w FROM sale GROUP BY 1 WINDOW w AS (ORDER BY status)",
         "SELECT status, (SELECT sum(price) FROM sale WHERE status = s.status) FROM sale s",
       ]
     ) equal((await draw("pie", sql)).type, "bar", sql);
@@ -48,6 +51,7 @@ Deno.test("a chart counts nothing twice, and keeps to the order of things", asyn
         ["sum(price), sum(fee), sum(price) + sum(fee)", false],
         ["sum(qty > 1), sum(qty > 3)", false],
         ["sum(qty > 2), sum(coupon IS NULL)", false],
+        ["sum(qty = 1), sum(qty = '1')", false],
         ["sum(price), sum(fee)", true],
         ["sum(price - fee), sum(fee)", true],
         ["count(coupon), count(*) - count(coupon)", true],
@@ -62,6 +66,22 @@ Deno.test("a chart counts nothing twice, and keeps to the order of things", asyn
     }
     equal((await draw("pie", "SELECT count(*), count(coupon) FROM sale")).type, "bar");
     equal(isStacked(await draw("stacked_bar", "VALUES ('a', 1, 2, 3), ('b', 4, 5, 9)")), false);
+  });
+
+  await t.step("a stored total or a generated sum is not stacked on its parts", async () => {
+    for (
+      const [measures, stacks] of [
+        ["sum(OrderTotal) AS revenue, sum(tax) AS total_tax", false],
+        ["sum(due), sum(tax)", false],
+        ["sum(sub_total) AS total_net, sum(tax)", true],
+        ["sum(OrderTotal - tax), sum(tax)", true],
+        ["sum(OrderTotal), sum(total_tip)", true],
+      ]
+    ) {
+      const sql = `SELECT kind, ${measures} FROM bill GROUP BY 1`;
+      equal(isStacked(await draw("stacked_bar", sql)), stacks, measures);
+    }
+    equal(isStacked(await draw("stacked_bar", "SELECT kind, tax, OrderTotal FROM bill")), false);
   });
 
   await t.step("a total is not added to its parts", async () => {

@@ -153,6 +153,11 @@ Deno.test("explain_sql as an adviser", async (t) => {
       deepStrictEqual([ranged, suggested_indexes], [found, undefined]);
       match((await explain(`SELECT * FROM visit WHERE ${range}`)).plan, /^SEARCH .*visit_at/);
     }
+    // No range of days keeps the same rows as these.
+    for (const bound of ["'2024-02'", "datetime('2024-02-03 10:00')", "20240203"]) {
+      const { warnings } = await explain(`SELECT * FROM visit WHERE date(at) > ${bound}`);
+      match(warnings[0], /^Full scan/);
+    }
   });
 
   await t.step("suggests none for a query that is already served", async () => {

@@ -1,5 +1,6 @@
 // What the query itself says of its result. Values are guessed from only where it says nothing.
 import { commonAmount, type Origin, type QueryFacts } from "../plot/facts.ts";
+import { signatureOf } from "../query/conditions.ts";
 import {
   choiceIn,
   isAggregate,
@@ -17,7 +18,6 @@ import type { Call, Expression, Model, Ordering, Select } from "../query/model.t
 import { isWholeKey } from "../schema/keys.ts";
 import { quoteTable } from "../schema/spelling.ts";
 import { isNumeric } from "../schema/table.ts";
-import { keyOf } from "./conditions.ts";
 import { overlapsIn } from "./overlaps.ts";
 
 const RANKS = ["row_number", "rank", "dense_rank", "ntile"];
@@ -36,10 +36,10 @@ export function factsOf(model: Model | undefined): QueryFacts {
   );
   const overlaps = overlapsIn(root);
   const isSorted = scopes.some(({ isAggregate, isDistinct }) => isAggregate || isDistinct);
-  const sortKeys = orderingOf(root).map(({ expression }) => keyOf(expression));
+  const sortKeys = orderingOf(root).map(({ expression }) => signatureOf(expression));
   const orderOf = (expression: Expression): Origin["order"] => {
     if (sortKeys.length === 0) return isSorted ? "sorted" : "stored";
-    return sortKeys.includes(keyOf(expression)) ? "sorted" : undefined;
+    return sortKeys.includes(signatureOf(expression)) ? "sorted" : undefined;
   };
   return {
     origins: isOpaque ? [] : root.scopes[0].results.map(({ name, expression }, at) => {

@@ -1,23 +1,28 @@
 // Which amounts of a result count the same thing twice, as a part and its whole do.
 import type { Origin } from "../plot/facts.ts";
 import {
+  areExclusive,
+  compared,
+  type Condition,
+  conditionOf,
+  conditionsToLeave,
+  isPresent,
+  signatureOf,
+  signatureOfSource,
+} from "../query/conditions.ts";
+import {
   type Choice,
   choiceIn,
   isOperation,
   referencesIn,
   withoutCollation,
 } from "../query/expressions.ts";
-import { definitionsOf, storedColumnOf } from "../query/lineage.ts";
+import { isTotalName } from "../query/labels.ts";
+import { definitionsOf, type Stored, storedColumnOf } from "../query/lineage.ts";
 import type { Call, Expression, Scope, Select } from "../query/model.ts";
-import {
-  areExclusive,
-  compared,
-  type Condition,
-  conditionOf,
-  conditionsIn,
-  isPresent,
-  keyOf,
-} from "./conditions.ts";
+import { comparisonsIn } from "../query/predicates.ts";
+import { quoteTable } from "../schema/spelling.ts";
+import { foldName, tokenize, unquote } from "../sql/tokens.ts";
 
 /** Each CTE of a chain can double the work. What is not followed by then is taken to overlap. */
 const MOST_STEPS = 10_000;
@@ -27,6 +32,8 @@ const MOST_SUBTRACTED = 8;
 interface Term {
   /** The columns that are multiplied, or the tables whose rows are counted. */
   of: string[];
+  /** Where that is one stored column. */
+  stored?: Stored;
   when: Condition[];
   /** What was subtracted from it. */
   less: Term[];
@@ -48,12 +55,15 @@ export function overlapsIn({ scopes }: Select): Pick<Origin, "place" | "overlaps
   }));
 }
 
+/** Takes amounts apart into terms, within one allowance of work for the whole result. */
 class Reading {
+  /** Two branches of a UNION that it has read overlap. */
   repeats = false;
   #steps = 0;
 
   overlap(some: Term[], others: Term[]): boolean {
-    const isSameThing = (a: Term, b: Term): boolean => isWithin(a, b) || isWithin(b, a);
+    const isSameThing = (a: Term, b: Term): boolean =>
+      isWithin(a, b) || isWithin(b, a) || mayInclude(a, b) || mayInclude(b, a);
     return this.#steps > MOST_STEPS ||
       some.some((a) =>
         others.some((b) =>
@@ -63,7 +73,7 @@ class Reading {
   }
 
   ofBranches(branches: Expression[], sum?: Call): Term[] {
-    const all = branches.map((one) => where(conditionsIn(one.scope), this.#termsOf(one, sum)));
+    const all = branches.map((one) => where(conditionsToLeave(one.scope), this.#termsOf(one, sum)));
     this.repeats ||= all.some((terms, at) =>
       at > 0 && this.overlap(terms, all.slice(0, at).flat())
     );
@@ -95,13 +105,15 @@ class Reading {
     }
     if (counts) {
       const table = storedColumnOf(one)?.table;
-      return rows(isPresent(one)).map((term) => table ? { ...term, of: [table.name] } : term);
+      return rows(isPresent(one)).map((term) =>
+        table ? { ...term, of: [quoteTable(table)] } : term
+      );
     }
     if (one.kind === "subquery") {
       return this.ofBranches(one.select.scopes.map(({ results }) => results[0].expression));
     }
     if (one.kind === "column" || one.kind === "unknown") {
-      return [termOf([keyOf(one)])];
+      return [{ ...termOf([signatureOf(one)]), stored: storedColumnOf(one) }];
     }
     if (isOperation(one, "-") && one.args.length === 2) {
       const [terms, less] = one.args.map(inner);
@@ -120,13 +132,12 @@ class Reading {
     if (tests.length === 1) {
       return where(tests.map(conditionOf), inner(varying.find((arg) => arg !== tests[0])!));
     }
-    return [termOf(referencesIn(one).map(keyOf))];
+    return [termOf(referencesIn(one).map(signatureOf))];
   }
 }
 
-function isTest({ kind, operator }: Expression & { operator?: string }): boolean {
-  return kind === "operation" &&
-    /^([<>]?=|<>?|>)$|IS|IN|AND|OR|NOT|BETWEEN|LIKE|GLOB/.test(operator!);
+function isTest(one: Expression): boolean {
+  return comparisonsIn(one).length > 0 || isOperation(one, "AND", "OR", "NOT", "EXISTS");
 }
 
 function termOf(of: string[]): Term {
@@ -134,19 +145,19 @@ function termOf(of: string[]): Term {
 }
 
 function where(conditions: Condition[], terms: Term[]): Term[] {
-  return terms.map(({ of, when, less }) => ({
-    of,
-    when: [...conditions, ...when],
-    less: where(conditions, less),
+  return terms.map((term) => ({
+    ...term,
+    when: [...conditions, ...term.when],
+    less: where(conditions, term.less),
   }));
 }
 
 function rowsOf({ sources }: Scope): Term {
   const { select } = sources[0] ?? {};
   if (sources.length === 1 && select?.scopes.length === 1 && !select.isRecursive) {
-    return where(conditionsIn(select.scopes[0]), [rowsOf(select.scopes[0])])[0];
+    return where(conditionsToLeave(select.scopes[0]), [rowsOf(select.scopes[0])])[0];
   }
-  return termOf(sources.map(({ table, name, start }) => table?.name ?? name ?? `${start}`));
+  return termOf(sources.map(signatureOfSource));
 }
 
 /** Each with all that leads to it: its own condition, and that those before it fail. */
@@ -162,6 +173,14 @@ function outcomesOf({ subject, arms }: Choice): { when: Condition[]; value: Expr
 
 function isWithin(a: Term, b: Term): boolean {
   return a.of.length > 0 && a.of.every((name) => b.of.includes(name));
+}
+
+/** A stored total holds the other amounts of its row, and a generated column those that it names. */
+function mayInclude({ stored: whole }: Term, { stored: part }: Term): boolean {
+  if (!whole || whole.table !== part?.table) return false;
+  const formula = tokenize(whole.column.generated ?? "").map((token) => foldName(unquote(token)));
+  return formula.includes(foldName(part.column.name)) ||
+    isTotalName(whole.column.name) && !isTotalName(part.column.name);
 }
 
 function shareRows(a: Term, b: Term): boolean {

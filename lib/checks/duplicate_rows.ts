@@ -1,7 +1,7 @@
 // Rows of the result that are the same because a join repeats them.
 import { Settled } from "../query/dependencies.ts";
-import { inputsOf } from "../query/lineage.ts";
 import { referencesIn } from "../query/expressions.ts";
+import { inputsOf } from "../query/lineage.ts";
 import type { Scope, Source } from "../query/model.ts";
 import { spell } from "../query/spelling.ts";
 import type { Check } from "./check.ts";
@@ -35,12 +35,10 @@ export const duplicateRows: Check = {
     }
     if (counts[0] === counts[1]) return;
     const which = counts[0] === rows.length && rows.length !== rowCount ? "first " : "";
-    yield `of the ${which}${counted(counts[0])} rows, ${
-      counted(counts[1])
-    } are distinct; the join with ` +
-      `${
-        repeaters.slice(0, 3).map(named).join(", ")
-      } can repeat them. For each once, use DISTINCT or EXISTS.`;
+    const [all, distinct] = counts.map(counted);
+    const joined = repeaters.slice(0, 3).map(named).join(", ");
+    yield `of the ${which}${all} rows, ${distinct} are distinct; ` +
+      `the join with ${joined} can repeat them. For each once, use DISTINCT or EXISTS.`;
   },
 };
 
@@ -51,11 +49,8 @@ function literalKey(value: unknown): string {
 /** The sources that are not shown and can match one shown row many times, here or in a CTE or view. */
 function repeatersIn(scope: Scope, shown: Set<Source>, depth = 0): Source[] {
   if (scope.isDistinct || scope.isAggregate || depth > 3) return [];
-  const own = [
-    ...new Set(
-      referencesIn(scope.results.map(({ expression }) => expression)).map(({ source }) => source),
-    ),
-  ]
+  const references = referencesIn(scope.results.map(({ expression }) => expression));
+  const own = [...new Set(references.map(({ source }) => source))]
     .filter((source) => depth === 0 || shown.has(source) || source.select);
   const within = own.flatMap(({ select }) =>
     select?.scopes.length === 1 ? repeatersIn(select.scopes[0], shown, depth + 1) : []

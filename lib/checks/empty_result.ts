@@ -1,15 +1,12 @@
 // Which part of a query left it without rows.
-import { conditionsOf, countsRows, isOperation, referencesIn } from "../query/expressions.ts";
+import { countsRows, isOperation, referencesIn } from "../query/expressions.ts";
 import type { Expression, Scope, Select } from "../query/model.ts";
 import { spell, withCommonTables } from "../query/spelling.ts";
-import { quoteTable, spellTable } from "../schema/spelling.ts";
-import { isTrigramIndex } from "../schema/table.ts";
-import { isUnspaced } from "../schema/words.ts";
-import { quoteName, quoteText } from "../sql/tokens.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";
 import { selecting, spelled, type Variation } from "./probes.ts";
-import { named, quoted, shown } from "./wording.ts";
+import { unsplitSearches } from "./unsplit_searches.ts";
+import { named, quoted } from "./wording.ts";
 
 const MOST_CONDITIONS = 8;
 
@@ -151,40 +148,5 @@ async function causeInSources(inspection: Inspection, scope: Scope): Promise<str
     ) {
       return `no rows of ${named(source)} match on ${source.on.map(quoted).join(" AND ")}.`;
     }
-  }
-}
-
-/** The usual tokenizers take a run of Chinese as one word, and that of trigrams needs three characters. */
-async function* unsplitSearches(inspection: Inspection, scope: Scope): AsyncGenerator<string> {
-  const searches = [
-    ...conditionsOf(scope).flatMap((one) =>
-      isOperation(one, "MATCH", "=") && one.args[0].kind === "column"
-        ? { source: one.args[0].source, term: one.args[1] }
-        : []
-    ),
-    ...scope.sources.map((source) => ({ source, term: source.args[0] })),
-  ];
-  for (const { source: { table }, term } of searches) {
-    const word = term?.kind === "value" && String(term.value).split(/[\s"*()]+/).find(isUnspaced);
-    if (!word || table?.kind !== "virtual" || !table.sql) continue;
-    // The plus keeps LIKE from using the index.
-    const tests = table.columns.map(({ name }) =>
-      `+${quoteName(name)} LIKE ${quoteText(`%${word}%`)}`
-    );
-    const from = quoteTable(table);
-    const [holding, found] = [
-      await inspection.probe(`SELECT 1 FROM ${from} WHERE ${tests.join(" OR ")} LIMIT 1`),
-      await inspection.probe(
-        `SELECT 1 FROM ${from} WHERE ${quoteName(table.name)} MATCH ${
-          quoteText(quoteName(word))
-        } LIMIT 1`,
-      ),
-    ];
-    if (!holding?.length || found?.length !== 0) continue;
-    const [why, column] = isTrigramIndex(table)
-      ? ["trigrams find no text under three characters", "+column"]
-      : ["its tokenizer cannot split Chinese, Japanese or Korean text into such words", "column"];
-    yield `${spellTable(table)} holds ${shown(word)}, but ${why}. ` +
-      `Write ${column} LIKE ${shown(`%${word}%`)}.`;
   }
 }

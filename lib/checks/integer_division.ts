@@ -14,7 +14,7 @@ import { affinityOf, kindOf } from "../query/types.ts";
 import { wordsOfName } from "../schema/words.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";
-import { affordable, selecting, without } from "./probes.ts";
+import { affordable, selecting, type Variation, without } from "./probes.ts";
 import { counted, quoted } from "./wording.ts";
 
 const WANTS_INTEGER =
@@ -37,10 +37,10 @@ export const integerDivision: Check = {
         part.kind === "call" && part.role !== "scalar"
       );
       const rest = without(scope, division);
-      const some = await affordable(inspection, rest, isOfGroups ? "groups" : "rows");
       // Totals over a sample are other numbers than the query's own.
-      const isWhole = isOfGroups && inspection.canRepeat;
-      const variation = isWhole ? { through: some.through } : some;
+      const variation: Variation = isOfGroups && inspection.canRepeat
+        ? { through: "groups" }
+        : await affordable(inspection, rest, isOfGroups ? "groups" : "rows");
       const operands = selecting(rest, args.map((one) => spell(one)), variation);
       const [row] = await inspection.probe(
         `SELECT c0, c1, c0 / c1 FROM (${operands})
@@ -48,7 +48,7 @@ export const integerDivision: Check = {
       ) ?? [];
       if (!row) continue;
       const [a, b, quotient] = row.map(counted);
-      const where = some.sample && isOfGroups && !isWhole ? " in a sample" : "";
+      const where = variation.sample && isOfGroups ? " in a sample" : "";
       yield `${quoted(division)} divides integers and drops the fraction: ` +
         `${a} / ${b} gives ${quotient}${where}. Write 1.0 * before it.`;
     }

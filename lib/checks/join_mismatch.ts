@@ -1,203 +1,32 @@
 // A join on columns that do not identify the same things, or on nothing at all.
-import type { Graph } from "../catalog/graph.ts";
-import { Settled } from "../query/dependencies.ts";
-import { conditionsOf, isOperation, partsOf, referencesIn } from "../query/expressions.ts";
-import { originOf, type Stored, storedColumnOf } from "../query/lineage.ts";
-import type { Expression, Scope, Source } from "../query/model.ts";
-import { spell, withCommonTables } from "../query/spelling.ts";
-import { isWholeKey } from "../schema/keys.ts";
-import { quoteTable, spellStoredColumn } from "../schema/spelling.ts";
-import { foldName, quoteName } from "../sql/tokens.ts";
+import type { Source } from "../query/model.ts";
 import type { Check } from "./check.ts";
-import { firstValuesOf, type Inspection } from "./inspection.ts";
-import { counted, named, quoted } from "./wording.ts";
-
-const GENERIC_KEY = /^_?(id|pk|z_pk|rowid|key|code)$/;
-const SAMPLED_KEYS = 100;
-/** Keys that belong together have far more in common, from one side or the other. */
-const LEAST_OVERLAP = 0.1;
-
-/** Two stored columns that the query takes to hold the same things. */
-interface Pairing {
-  text: string;
-  sides: Stored[];
-  isJoin: boolean;
-}
+import type { Inspection } from "./inspection.ts";
+import { faultOf, pairingsIn } from "./joins/pairings.ts";
+import { unjoinedIn } from "./joins/unjoined.ts";
+import { named } from "./wording.ts";
 
 export const joinMismatch: Check = {
   name: "join_mismatch",
   async *find(inspection) {
     for (const pairing of pairingsIn(inspection)) {
-      if (areDeclaredAlike(pairing.sides)) continue;
       const fault = await faultOf(inspection, pairing);
       if (!fault) continue;
       const sources = pairing.sides.map(({ source }) => source);
       yield `${pairing.text} ${fault}.${pairing.isJoin ? await routeOf(inspection, sources) : ""}`;
     }
     for (const scope of inspection.standaloneScopes) {
-      const apart = unjoined(scope);
+      const apart = await unjoinedIn(inspection, scope);
       if (!apart) continue;
-      const areSeveral = await Promise.all(apart.map((one) => hasSeveralRows(inspection, one)));
-      if (areSeveral.includes(false)) continue;
       const route = apart.some(({ select }) => select) ? "" : await routeOf(inspection, apart);
-      yield `no condition joins ${
-        apart.map(named).join(" and ")
-      }, so every row of one is paired with ` +
-        `every row of the other.${route || " If that is meant, write CROSS JOIN."}`;
+      yield `no condition joins ${apart.map(named).join(" and ")}, so every row of one is paired ` +
+        `with every row of the other.${route || " If that is meant, write CROSS JOIN."}`;
     }
   },
 };
-
-function pairingsIn({ parts, model }: Inspection): Pairing[] {
-  const pairing = (text: string, pair: Expression[], isJoin: boolean): Pairing[] => {
-    const sides = pair.flatMap((one) => storedColumnOf(originOf(one)) ?? []);
-    const areTables = sides.length === 2 && sides.every(({ table }) => table.kind === "table");
-    return areTables && sides[0].source !== sides[1].source ? [{ text, sides, isJoin }] : [];
-  };
-  const compared = parts.filter((part) =>
-    isOperation(part, "=", "IN", "NOT IN") && part.args.length === 2
-  )
-    .flatMap((part) => pairing(quoted(part), part.args, true));
-  const combined = model.scopes.flatMap((scope) => {
-    const { scopes, operators } = scope.select;
-    const operator = operators[scopes.indexOf(scope) - 1];
-    return operator !== "EXCEPT" && operator !== "INTERSECT"
-      ? []
-      : scope.results.flatMap(({ expression }, at) => {
-        const first = scopes[0].results[at].expression;
-        return pairing(
-          `${quoted(first)} ${operator} ${quoted(expression)}`,
-          [first, expression],
-          false,
-        );
-      });
-  });
-  return [...compared, ...combined];
-}
-
-const idOf = (table: string, column: string): string => foldName(`${table}\0${column}`);
-
-/** The column, and those that its own foreign keys point at. */
-function declaredTargets({ table, column }: Stored): string[] {
-  return table.foreignKeys.flatMap(({ columns, refColumns, table }) => {
-    const target = refColumns[columns.indexOf(column.name)];
-    return target === undefined ? [] : idOf(table, target);
-  }).concat(idOf(table.name, column.name));
-}
-
-function areDeclaredAlike([one, other]: Stored[]): boolean {
-  return !new Set(declaredTargets(one)).isDisjointFrom(new Set(declaredTargets(other)));
-}
-
-/** The column and all that it points at, by any links, with the table at the end of declared ones. */
-function targetsOf(
-  graph: Graph,
-  { table, column }: Stored,
-): { ids: Set<string>; subject?: string } {
-  const reached = new Map([[idOf(table.name, column.name), {
-    place: graph.placeOf(table),
-    name: column.name,
-  }]]);
-  let subject: string | undefined;
-  for (const { place, name } of reached.values()) {
-    for (const { child, parent, key, basis } of graph.linksOf(place)) {
-      const target = child === place ? key.refColumns[key.columns.indexOf(name)] : undefined;
-      if (target === undefined) continue;
-      reached.getOrInsert(idOf(key.table, target), { place: parent, name: target });
-      if (basis !== "inferred from names only") subject = key.table;
-    }
-  }
-  return { ids: new Set(reached.keys()), subject };
-}
-
-async function faultOf(
-  inspection: Inspection,
-  { sides, isJoin }: Pairing,
-): Promise<string | undefined> {
-  const graphs: Graph[] = [];
-  for (const { table } of sides) graphs.push(await inspection.graphAround(table));
-  const targets = sides.map((side, at) => targetsOf(graphs[at], side));
-  if (!targets[0].ids.isDisjointFrom(targets[1].ids)) return;
-  const isOwnKey = sides.map(isWholeKey);
-  const subjects = sides.map(({ table }, at) =>
-    targets[at].subject ?? (isOwnKey[at] ? table.name : undefined)
-  );
-  const names = sides.map(({ column }) => foldName(column.name));
-  const areGeneric = names.map((name) => GENERIC_KEY.test(name));
-  const isSameName = names[0] === names[1] && !areGeneric[0];
-  // Two tables can share their keys without saying so, unless their names or other links differ.
-  const areDistinct = !areGeneric.includes(true) || targets.some(({ subject }) => subject) ||
-    graphs[0].pathsFrom(graphs[0].placeOf(sides[0].table)).has(graphs[0].placeOf(sides[1].table));
-  // Two files may have two names for one thing, unless one of them has both tables.
-  const areTwoThings = subjects[0] !== subjects[1] &&
-    graphs.some((graph) => subjects.every((name) => name && graph.placeOf({ name }) >= 0));
-  if (areTwoThings && areDistinct && !isSameName) {
-    return `compares keys of ${subjects[0]} with keys of ${subjects[1]}`;
-  }
-
-  const hasKey = subjects.some(Boolean) || names.some((name) => /(id|code|key|no|号)$/.test(name));
-  if (!hasKey && (isSameName || !isJoin)) return;
-  const overlaps = [
-    await overlapOf(inspection, sides),
-    await overlapOf(inspection, sides.toReversed()),
-  ];
-  const areApart = overlaps.every((one) =>
-    one && one.values > 0 && (hasKey ? one.found < one.values * LEAST_OVERLAP : one.found === 0)
-  );
-  if (!areApart) return;
-  const [from, to] = sides.map(({ table, column }) => spellStoredColumn(table, column.name));
-  const { found, values } = overlaps[0]!;
-  return `hardly matches: ${counted(found)} of ${counted(values)} values of ${from} are in ${to}`;
-}
-
-async function overlapOf(
-  inspection: Inspection,
-  [from, to]: Stored[],
-): Promise<{ values: number; found: number } | undefined> {
-  const some = `SELECT DISTINCT v FROM (${firstValuesOf(from.table, quoteName(from.column.name))})
-    WHERE v IS NOT NULL LIMIT ${SAMPLED_KEYS}`;
-  const keys = `SELECT ${quoteName(to.column.name)} FROM ${quoteTable(to.table)}`;
-  const [row] = await inspection.fact(`SELECT count(*), total(v IN (${keys})) FROM (${some})`) ??
-    [];
-  return row && { values: Number(row[0]), found: Number(row[1]) };
-}
 
 async function routeOf(inspection: Inspection, [from, to]: Source[]): Promise<string> {
   const graph = await inspection.graphAround(to.table!);
   const joins = graph.joinsTo(to.table!, [from], to.label);
   return joins ? ` From ${named(from)}, write ${joins.join(" ")}.` : "";
-}
-
-async function hasSeveralRows(inspection: Inspection, source: Source): Promise<boolean> {
-  if (!source.select) return await inspection.sizeOf(source.table!) > 1;
-  const sql = withCommonTables(source.scope.select, `SELECT 1 FROM ${spell(source)} LIMIT 2`);
-  return (await inspection.probe(sql))?.length === 2;
-}
-
-/** A list of months or of distinct kinds is there to be paired with everything. */
-function holdsStoredRows({ table, select }: Source): boolean {
-  if (!select) return table?.kind === "table";
-  const [scope, ...others] = select.scopes;
-  return others.length === 0 && !scope.isDistinct && scope.sources.some(holdsStoredRows);
-}
-
-/** Two sources that no chain of conditions connects, unless CROSS JOIN says that is meant. */
-function unjoined(scope: Scope): Source[] | undefined {
-  if (scope.sources.length < 2) return;
-  const ties = [...conditionsOf(scope), ...scope.having].map(sourcesIn)
-    .concat(scope.sources.map((source) => [source, ...source.args.flatMap(sourcesIn)]));
-  const [first, ...rest] = new Settled(scope, []).loose.filter(holdsStoredRows);
-  const reached = new Set([first]);
-  for (const source of reached) {
-    for (const tie of ties) if (tie.includes(source)) tie.forEach((one) => reached.add(one));
-  }
-  const stray = rest.find((source) => !reached.has(source) && !source.isCross);
-  return stray && [first, stray];
-}
-
-/** With those that its subqueries reach for. */
-function sourcesIn(expression: Expression): Source[] {
-  const parts = partsOf(expression);
-  const reachesOut = parts.some((part) => part.kind === "subquery" && part.select.isCorrelated);
-  return reachesOut ? expression.scope.sources : referencesIn(parts).map(({ source }) => source);
 }

@@ -22,21 +22,17 @@ export const manyRows: Check = {
       const isCompared = inspection.parts.some((one) =>
         isOperation(one, "=", "<>") && one.args.includes(part)
       );
-      yield `${quoted(part)} gives ${counted(count)}${
-        count === MOST_COUNTED ? " or more" : ""
-      } values, and only ` +
-        `the first is used. ${
-          isCompared ? "Write IN for = (NOT IN for <>)." : "Aggregate it, as with max()."
-        }`;
+      const amount = counted(count) + (count === MOST_COUNTED ? " or more" : "");
+      yield `${quoted(part)} gives ${amount} values, and only the first is used. ` +
+        (isCompared ? "Write IN for = (NOT IN for <>)." : "Aggregate it, as with max().");
     }
   },
 };
 
 async function valuesIn(inspection: Inspection, subquery: Subquery): Promise<number> {
   const { select, scope } = subquery;
-  const count = `SELECT count(*) FROM (SELECT DISTINCT * FROM (${
-    spell(select)
-  }) LIMIT ${MOST_COUNTED})`;
+  const values = `SELECT DISTINCT * FROM (${spell(select)}) LIMIT ${MOST_COUNTED}`;
+  const count = `SELECT count(*) FROM (${values})`;
   if (!select.isCorrelated) {
     return Number((await inspection.probe(withCommonTables(select, count)))?.[0][0]);
   }

@@ -26,9 +26,8 @@ export const nullTrap: Check = {
         const remedy = operator === "NOT IN"
           ? "Leave the NULL out"
           : `Write ${quoted(subject)} IS ${operator === "<>" ? "NOT " : ""}NULL`;
-        yield `${quoted(condition)} is never true${
-          operator === "IN" ? " of a NULL" : ""
-        }. ${remedy}.`;
+        const when = operator === "IN" ? " of a NULL" : "";
+        yield `${quoted(condition)} is never true${when}. ${remedy}.`;
       } else if (operator === "NOT IN" && await listsNull(inspection, operands[0])) {
         yield `${quoted(subject)} NOT IN (…) is never true, as the subquery gives a NULL. ` +
           "Write NOT EXISTS, or add IS NOT NULL to the subquery.";

@@ -2,10 +2,11 @@
 import { isCall, isSame } from "../query/expressions.ts";
 import { originOf, storedColumnOf } from "../query/lineage.ts";
 import type { Expression } from "../query/model.ts";
-import { affinityOf, kindOf } from "../query/types.ts";
+import { hasAffinity, kindOf } from "../query/types.ts";
 import { quoteName } from "../sql/tokens.ts";
 import type { Check } from "./check.ts";
 import { firstValuesOf, type Inspection, orderedTermsOf } from "./inspection.ts";
+import { sampleOf } from "./samples.ts";
 import { quoted, shown } from "./wording.ts";
 
 /** A few words such as 'n/a' do not make it a column of words. */
@@ -14,13 +15,15 @@ const PLAIN = /^\s*-?(0|[1-9]\d*)(\.\d+)?\s*$/;
 /** With a currency sign or separators, at which SQLite stops reading. */
 const FORMATTED = /^\s*-?(\p{Sc}\s?-?\d[\d,]*|\d{1,3}(,\d{3})+)(\.\d+)?\s*$/u;
 
+const isNumeral = (text: string): boolean => PLAIN.test(text) || FORMATTED.test(text);
+
 export const numbersAsText: Check = {
   name: "numbers_as_text",
   isFact: true,
   async *find(inspection) {
     const ranged = inspection.comparisons.filter(({ operator, operands }) =>
       /^([<>]=?|BETWEEN)$/.test(operator) &&
-      !/^(integer|real|numeric)$/.test(affinityOf(operands[0]) ?? "")
+      !hasAffinity(operands[0], "integer", "real", "numeric")
     ).map(({ subject }) => subject);
     yield* wordsAmongNumbers(inspection);
     const added = inspection.parts.flatMap((part) =>
@@ -28,32 +31,37 @@ export const numbersAsText: Check = {
     );
     for (const term of [...orderedTermsOf(inspection), ...ranged, ...added]) {
       const texts = await numberTextsOf(inspection, term);
-      const formatted = texts.find((text) => FORMATTED.test(text));
-      if (formatted) {
-        const marks = [...new Set(texts.join("").match(/[,\p{Sc}]/gu))].slice(0, 3);
-        const bare = marks.reduce((sql, mark) => `replace(${sql}, '${mark}', '')`, quoted(term));
-        yield `${quoted(term)} holds text such as ${
-          shown(formatted)
-        }, which SQLite does not read as that ` +
-          `number. Write CAST(${bare} AS REAL).`;
-      } else if (!added.includes(term)) {
-        const bounds = inspection.comparisons.filter(({ subject }) => subject === term)
-          .flatMap(({ operands }) => operands).flatMap((one) =>
-            one.kind === "value" ? String(one.value) : []
-          );
-        const sorted = [...texts, ...texts.length > 0 ? bounds : []].filter((text) =>
-          PLAIN.test(text)
-        ).sort();
-        const at = sorted.findIndex((text, at) => Number(text) > Number(sorted[at + 1]));
-        if (at < 0) continue;
-        yield `${quoted(term)} holds numbers as text, so ${
-          shown(sorted[at])
-        } counts as less than ` +
-          `${shown(sorted[at + 1])}. Write CAST(${quoted(term)} AS REAL).`;
-      }
+      const finding = unreadable(term, texts) ??
+        (!added.includes(term) && missorted(inspection, term, texts));
+      if (finding) yield finding;
     }
   },
 };
+
+function unreadable(term: Expression, texts: string[]): string | undefined {
+  const example = texts.find((text) => FORMATTED.test(text));
+  if (!example) return;
+  const marks = [...new Set(texts.join("").match(/[,\p{Sc}]/gu))].slice(0, 3);
+  const bare = marks.reduce((sql, mark) => `replace(${sql}, '${mark}', '')`, quoted(term));
+  return `${quoted(term)} holds text such as ${shown(example)}, ` +
+    `which SQLite does not read as that number. Write CAST(${bare} AS REAL).`;
+}
+
+/** Two of the texts, or of the bounds that the query compares them with, in the wrong order. */
+function missorted(
+  { comparisons }: Inspection,
+  term: Expression,
+  texts: string[],
+): string | undefined {
+  if (texts.length === 0) return;
+  const bounds = comparisons.flatMap(({ subject, operands }) => subject === term ? operands : [])
+    .flatMap((one) => one.kind === "value" ? String(one.value) : []);
+  const sorted = [...texts, ...bounds].filter((text) => PLAIN.test(text)).sort();
+  const at = sorted.findIndex((text, at) => Number(text) > Number(sorted[at + 1]));
+  if (at < 0) return;
+  return `${quoted(term)} holds numbers as text, so ${shown(sorted[at])} counts as less than ` +
+    `${shown(sorted[at + 1])}. Write CAST(${quoted(term)} AS REAL).`;
+}
 
 /** An import leaves '' or 'N/A' in a column of numbers, where it is the greatest of all. */
 async function* wordsAmongNumbers(inspection: Inspection): AsyncGenerator<string> {
@@ -74,7 +82,7 @@ async function* wordsAmongNumbers(inspection: Inspection): AsyncGenerator<string
     );
   for (const term of terms.filter((one) => !isGuarded(one))) {
     const { table, column } = storedColumnOf(term) ?? {};
-    if (table?.kind !== "table" || !/^(integer|real)$/.test(affinityOf(term)!)) continue;
+    if (table?.kind !== "table" || !hasAffinity(term, "integer", "real")) continue;
     const [[least, greatest] = []] = await inspection.fact(
       `SELECT min(v), max(v) FROM (${firstValuesOf(table, quoteName(column!.name))})`,
     ) ?? [];
@@ -91,13 +99,12 @@ async function numberTextsOf(inspection: Inspection, term: Expression): Promise<
     const at = inspection.model.root.scopes[0].results
       .findIndex(({ expression }) => originOf(expression) === origin);
     const texts = at < 0 ? [] : inspection.rows.map((row) => String(row[at]));
-    return texts.every((text) => PLAIN.test(text) || FORMATTED.test(text)) ? texts : [];
+    return texts.every(isNumeral) ? texts : [];
   }
-  const { table, column } = storedColumnOf(term) ?? {};
-  if (!table?.sql || !column || /^(integer|real)$/.test(affinityOf(term)!)) return [];
-  const sample = await inspection.sampleOf(table, quoteName(column.name));
+  if (!storedColumnOf(term) || hasAffinity(term, "integer", "real")) return [];
+  const sample = await sampleOf(inspection, term);
   const texts = sample.filter((value) => typeof value === "string");
-  const numeric = texts.filter((text) => PLAIN.test(text) || FORMATTED.test(text));
+  const numeric = texts.filter(isNumeral);
   const isMixed = numeric.length + sample.length - texts.length >= sample.length * LEAST_SHARE;
   return isMixed ? numeric : [];
 }

@@ -1,6 +1,6 @@
 // A LIMIT that cuts between rows which are equal in the order asked for.
 import { Settled } from "../query/dependencies.ts";
-import { integerOf } from "../query/expressions.ts";
+import { integerOf, isCall } from "../query/expressions.ts";
 import type { Scope } from "../query/model.ts";
 import { spell } from "../query/spelling.ts";
 import type { Check } from "./check.ts";
@@ -35,12 +35,10 @@ export const tie: Check = {
       if (new Set(tied.map((row) => keyOf(row))).size === 1) continue;
       const count = counted(tied.length) +
         (tied.at(-1) === rows[kept + MOST_COUNTED - 1] ? " or more" : "");
-      yield `${count} rows tie at ${quoted(orderBy[0].expression)} = ${
-        shown(tied[0][0])
-      }, and LIMIT keeps ` +
-        `${
-          tied.filter((row) => rows.indexOf(row) < kept).length
-        } of them arbitrarily. For all, use rank().`;
+      const value = `${quoted(orderBy[0].expression)} = ${shown(tied[0][0])}`;
+      const winners = tied.filter((row) => rows.indexOf(row) < kept).length;
+      yield `${count} rows tie at ${value}, and LIMIT keeps ${winners} of them arbitrarily. ` +
+        "For all, use rank().";
     }
   },
 };
@@ -49,9 +47,7 @@ function canTie(scope: Scope): boolean {
   const { scopes, orderBy, use } = scope.select;
   if (scopes.length > 1 || orderBy.length === 0 || use === "exists") return false;
   const settled = new Settled(scope, orderBy.map(({ expression }) => expression));
-  const isRandom = orderBy.some(({ expression }) =>
-    expression.kind === "call" && expression.name === "random"
-  );
+  const isRandom = orderBy.some(({ expression }) => isCall(expression, "random"));
   return !isRandom && !scope.results.every(({ expression }) => settled.has(expression)) &&
     !(scope.isAggregate && scope.groupBy.every((one) => settled.has(one)));
 }

@@ -1,12 +1,13 @@
 // A number compared with text where SQLite converts neither, or text that is added up.
-import { isCall, isOperation } from "../query/expressions.ts";
-import { originOf, storedFormOf } from "../query/lineage.ts";
-import type { Expression, Value } from "../query/model.ts";
+import { isCall, isOperation, textValueOf } from "../query/expressions.ts";
+import { originOf, pickedFrom } from "../query/lineage.ts";
+import type { Expression } from "../query/model.ts";
 import type { Comparison } from "../query/predicates.ts";
-import { affinityOf, kindOf } from "../query/types.ts";
+import { affinityOf, hasAffinity, kindOf } from "../query/types.ts";
 import { isNumber, type SqlValue } from "../sql/values.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";
+import { sampleOf } from "./samples.ts";
 import { quoted, shown } from "./wording.ts";
 
 type Class = "text" | "number";
@@ -31,17 +32,12 @@ export const typeMismatch: Check = {
     }
     for (const call of inspection.parts.filter((part) => isCall(part, "sum", "avg", "total"))) {
       const words = await wordsIn(inspection, call.args[0]);
-      if (words) {
-        yield `${
-          quoted(call)
-        } takes text such as ${words} as 0. Count it, or add up another column.`;
-      }
+      if (!words) continue;
+      yield `${quoted(call)} takes text such as ${words} as 0. Count it, or add up another column.`;
     }
     for (const sum of inspection.parts.filter((part) => isOperation(part, "+"))) {
       const addsWords = sum.args.length === 2 &&
-        sum.args.some((one) =>
-          one.kind === "value" && typeof one.value === "string" && !spellsNumber(one.value)
-        );
+        sum.args.map(textValueOf).some((text) => text !== undefined && !spellsNumber(text));
       if (addsWords) {
         return yield `${quoted(sum)} adds numbers, and takes text as 0. Join text with ||.`;
       }
@@ -58,13 +54,7 @@ function classOfValue(value: SqlValue | undefined): Class | undefined {
 async function classOf(inspection: Inspection, expression: Expression): Promise<Class | undefined> {
   const kind = kindOf(expression);
   if (kind) return kind === "text" ? "text" : "number";
-  const origin = originOf(expression);
-  const form = storedFormOf(
-    origin.kind === "call" && /^m(in|ax)$/.test(origin.name) ? origin.args[0] : origin,
-  );
-  const sample = form?.source.table?.sql
-    ? await inspection.sampleOf(form.source.table, form.sql)
-    : [];
+  const sample = await sampleOf(inspection, pickedFrom(expression));
   const [only, other] = new Set(sample.map(classOfValue));
   return other === undefined ? only : undefined;
 }
@@ -83,12 +73,11 @@ async function unconverted(
   // A list may have both forms on purpose, and a date is another check's matter.
   if (!own || !other || isOperation(condition, "IN", "NOT IN") && classes.includes(own)) return;
   if (other.kind === "value" && !spellsNumber(other.value)) return;
-  return `${quoted(condition)} compares ${
-    own === "text" ? "text with a number" : "a number with text"
-  }; ` +
-    `they are never equal, and any text is greater. ${
-      remedyFor(own === "text" ? subject : other, other)
-    }`;
+  const [pair, text] = own === "text"
+    ? ["text with a number", subject]
+    : ["a number with text", other];
+  return `${quoted(condition)} compares ${pair}; they are never equal, and any text is greater. ` +
+    remedyFor(text, other);
 }
 
 function remedyFor(text: Expression, other: Expression): string {
@@ -112,15 +101,11 @@ async function wordForNumber(
   inspection: Inspection,
   { condition, subject, operands }: Comparison,
 ): Promise<string | undefined> {
-  const areNumbers = operands.every((one): one is Value =>
-    one.kind === "value" && classOfValue(one.value) === "number"
-  );
+  const areNumbers = operands.every((one) => one.kind === "value" && isNumber(one.value));
   const words = areNumbers && operands.length > 0 && await wordsIn(inspection, subject);
-  if (words) {
-    return `${
-      quoted(condition)
-    } compares a number with text such as ${words}. Compare with that text.`;
-  }
+  if (!words) return;
+  return `${quoted(condition)} compares a number with text such as ${words}. ` +
+    "Compare with that text.";
 }
 
 /** Some of its values, if they are all text without a digit. */
@@ -128,10 +113,8 @@ async function wordsIn(
   inspection: Inspection,
   expression: Expression,
 ): Promise<string | undefined> {
-  const form = /^(text|numeric)$/.test(affinityOf(expression) ?? "") && storedFormOf(expression);
-  const sample = form && form.source.table?.sql
-    ? await inspection.sampleOf(form.source.table, form.sql)
-    : [];
+  if (!hasAffinity(expression, "text", "numeric")) return;
+  const sample = await sampleOf(inspection, expression);
   const areWords = sample.length > 0 &&
     sample.every((one) => typeof one === "string" && !/\d/.test(one));
   return areWords ? [...new Set(sample)].slice(0, 3).map(shown).join(", ") : undefined;

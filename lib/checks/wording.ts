@@ -20,9 +20,10 @@ export function shown(value: SqlValue): string {
 
 export function named({ name, label, table }: Source): string {
   if (table) return spellTable(table);
-  return name ?? label ? spellName(name ?? label) : "the subquery";
+  return name || label ? spellName(name || label) : "the subquery";
 }
 
 export function counted(count: unknown): string {
-  return Number(count).toLocaleString("en-US", { maximumFractionDigits: 1 });
+  const number = typeof count === "bigint" ? count : Number(count);
+  return number.toLocaleString("en-US", { maximumFractionDigits: 1 });
 }

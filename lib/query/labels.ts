@@ -1,4 +1,4 @@
-// Whole numbers that name something rather than measure it.
+// What the names and keys behind a result say of its numbers.
 import { wordsOfName } from "../schema/words.ts";
 import { isCall, isOperation, partsOf, textValueOf } from "./expressions.ts";
 import { definitionOf, pickedFrom, type Stored, storedColumnOf } from "./lineage.ts";
@@ -37,6 +37,13 @@ export function labellingOf(name: string, expression?: Expression): Labelling {
 export function isIdName(name: string): boolean {
   const words = wordsOfName(name).filter((word) => !/^\d/.test(word));
   return words[0] === "id" || ID_WORD.test(words.at(-1) ?? "");
+}
+
+/** Such as `order_total`, `gross_pay` or 总金额, but no subtotal. */
+export function isTotalName(name: string): boolean {
+  return /(?<!\bsub )\b(totals?|gross)\b|\bgesamt|[总總総]|合[计計]|총|합계/.test(
+    wordsOfName(name).join(" "),
+  );
 }
 
 function isInKey({ table, column }: Stored): boolean {

@@ -42,6 +42,10 @@ export function affinityOf(expression: Expression): Affinity | undefined {
   return origin.kind === "subquery" ? undefined : "none";
 }
 
+export function hasAffinity(expression: Expression, ...affinities: Affinity[]): boolean {
+  return affinities.includes(affinityOf(expression)!);
+}
+
 /** What it gives unless NULL. A stored column is taken to hold what its type says. */
 export function kindOf(expression: Expression): Kind | undefined {
   const origin = pickedFrom(expression);

@@ -1,5 +1,12 @@
 // Dates that are compared with something of another form.
-import { integerOf, isCall, isOperation, partsOf, referencesIn } from "../../query/expressions.ts";
+import {
+  integerOf,
+  isCall,
+  isOperation,
+  partsOf,
+  referencesIn,
+  textValueOf,
+} from "../../query/expressions.ts";
 import { originOf } from "../../query/lineage.ts";
 import type { Expression } from "../../query/model.ts";
 import type { Comparison } from "../../query/predicates.ts";
@@ -10,7 +17,7 @@ import { quoteText } from "../../sql/tokens.ts";
 import type { TimeReading } from "../../times/stored_times.ts";
 import type { Inspection } from "../inspection.ts";
 import { quoted, shown } from "../wording.ts";
-import { type Dated, datedOf, DAY, DAY_OR_TIME, remedy, storage } from "./dated.ts";
+import { DATE_WRITERS, type Dated, datedOf, DAY, DAY_OR_TIME, remedy, storage } from "./dated.ts";
 
 /** As Unix seconds: 2001 to 2033. */
 const PLAUSIBLE_SECONDS = [1e9, 2e9];
@@ -19,11 +26,6 @@ const YEAR_FIRST = /^\d{4}[-/]\d\d?([-/]\d|$)/;
 const YEAR_LAST = /^\d\d?[-/.]\d\d?[-/.]\d{4}\b/;
 const MONTH = /^\d{4}-\d\d$/;
 
-function textOfValue(expression: Expression): string | undefined {
-  const origin = originOf(expression);
-  return origin.kind === "value" && typeof origin.value === "string" ? origin.value : undefined;
-}
-
 function written(value: string, operator: string, others: string[]): string {
   return `${value} ${operator} ${operator === "IN" ? `(${others})` : others.join(" AND ")}`;
 }
@@ -31,7 +33,7 @@ function written(value: string, operator: string, others: string[]): string {
 /** date() always gives two digits and hyphens, and is compared as text. */
 export function misspelt({ condition, subject, operands }: Comparison): string | undefined {
   if (!isCall(originOf(subject), "date", "datetime")) return;
-  const text = operands.map(textOfValue).find((one) =>
+  const text = operands.map(originOf).map(textValueOf).find((one) =>
     one && YEAR_FIRST.test(one) && padded(one) !== one
   );
   return text && `${quoted(condition)} compares as text. Write ${shown(padded(text))}.`;
@@ -46,21 +48,21 @@ export async function miscompared(
   const areDates = operands.length > 0 &&
     operands.every((one) =>
       one.kind === "value"
-        ? [YEAR_FIRST, YEAR_LAST].some((form) => form.test(textOfValue(one) ?? ""))
-        : isCall(one, "date", "datetime", "current_date", "current_timestamp") &&
+        ? [YEAR_FIRST, YEAR_LAST].some((form) => form.test(textValueOf(one) ?? ""))
+        : isCall(one, ...DATE_WRITERS) &&
           referencesIn(one).length === 0
     );
   const dated = areDates && /^([<>]?=|<|>|IN|(NOT )?BETWEEN)$/.test(operator) &&
     await datedOf(inspection, subject);
   const reading = dated && dated.time.reading;
   if (!dated || !reading) return;
-  const texts = operands.map(textOfValue).map((text) => text && inIsoForm(text, reading));
+  const texts = operands.map(textValueOf).map((text) => text && inIsoForm(text, reading));
   const last = texts.at(-1) ??
     (isCall(operands.at(-1), "date", "current_date") ? "2000-01-01" : "");
   const isPeriod = DAY.test(last) || MONTH.test(last);
   // A day at the start of a range means its first moment, as it does in text.
   const isPlainlyRight = dated.time.isNative && dated.time.isOrdered &&
-    operands.every((one, at) => texts[at] === textOfValue(one)) &&
+    operands.every((one, at) => texts[at] === textValueOf(one)) &&
     (isPeriod
       ? /^(>=|>|<)$/.test(operator) ||
         dated.sample.every((one) => String(one).length === last.length)
@@ -77,7 +79,7 @@ export async function miscompared(
     bounds.map((one, at) => cut(MONTH.test(texts[at] ?? "") ? `${one} || '-01'` : one)),
   );
   const [[example] = []] = await inspection.fact(
-    `SELECT v FROM (SELECT ${dated.name} AS v FROM ${quoteTable(dated.table)})
+    `SELECT v FROM (SELECT ${dated.sql} AS v FROM ${quoteTable(dated.table)})
      WHERE (${written("v", operator, operands.map((one) => spell(one)))}) <> (${truth}) LIMIT 1`,
   ) ?? [];
   if (example === undefined) return;
@@ -144,7 +146,7 @@ function givesSeconds(expression: Expression): boolean {
   const parts = partsOf(expression);
   return parts.some((part) =>
     isCall(part, "unixepoch") ||
-    isCall(part, "strftime") && part.args[0]?.kind === "value" && part.args[0].value === "%s"
+    isCall(part, "strftime") && textValueOf(part.args[0]) === "%s"
   ) && !parts.some((part) =>
     isOperation(part, "*", "/", "||") || Math.abs(integerOf(part) ?? 0) > 9e8
   );

@@ -1,58 +1,60 @@
 // Dates that a function or an operator takes for something else.
-import { isCall, isOperation, partsOf, referencesIn } from "../../query/expressions.ts";
-import { originOf } from "../../query/lineage.ts";
+import {
+  isCall,
+  isOperation,
+  partsOf,
+  referencesIn,
+  textValueOf,
+} from "../../query/expressions.ts";
+import { pickedFrom } from "../../query/lineage.ts";
 import type { Call, Expression } from "../../query/model.ts";
 import { spell } from "../../query/spelling.ts";
-import { affinityOf } from "../../query/types.ts";
+import { hasAffinity } from "../../query/types.ts";
 import { firstValuesOf, type Inspection } from "../inspection.ts";
 import { quoted } from "../wording.ts";
-import { datedOf, DAY_OR_TIME, remedy, storage } from "./dated.ts";
+import { DATE_WRITERS, datedOf, DAY_OR_TIME, remedy, storage } from "./dated.ts";
 
 const TRIED_VALUES = 50;
 
 /** A date function that gives NULL, or a time more than a day from every way to read the value. */
 export async function misread(inspection: Inspection, call: Call): Promise<string | undefined> {
-  const [value, modifier] = call.args.slice(Number(call.name === "strftime"));
-  const references = value ? referencesIn(value) : [];
-  const isScaled = value &&
-    partsOf(value).every((part) =>
-      part.kind !== "call" && part.kind !== "subquery" && !isOperation(part, "||", "CASE")
-    );
-  const dated = references.length === 1 && isScaled && await datedOf(inspection, references[0]);
-  if (
-    !dated ||
-    dated.time.isNative &&
-      call.args.every((one) => one.kind !== "value" || one.value !== "unixepoch")
-  ) return;
-  const epoch = modifier?.kind === "value" &&
-    /^(unixepoch|auto|julianday)$/i.test(String(modifier.value));
-  // Other modifiers may move the time from one epoch to another.
-  if (
-    typeof dated.sample[0] !== "string" &&
-    call.args.some((one) =>
-      one.kind === "value" && /^\W*\d+ (year|day|second)s?$/.test(String(one.value)) &&
-      parseInt(String(one.value)) >= 31
-    )
-  ) return;
-  const read = `julianday(${spell(value, () => "v")}${epoch ? `, ${spell(modifier)}` : ""})`;
-  const readings = [dated.time.reading ?? [], dated.time.otherReadings].flat();
-  const agrees = readings.map((one) => `abs(${read} - julianday(${one.asDatetime("v")})) < 1`).join(
-    " OR ",
-  );
+  const [value, ...modifiers] = call.args.slice(Number(call.name === "strftime"));
+  const column = value && scaledColumnIn(value);
+  const dated = column && await datedOf(inspection, column);
+  if (!dated) return;
+  const words = modifiers.map((one) => textValueOf(one) ?? "");
+  if (dated.time.isNative && !words.includes("unixepoch")) return;
+  if (typeof dated.sample[0] !== "string" && words.some(mayShiftEpoch)) return;
+
+  const epoch = /^(unixepoch|auto|julianday)$/i.test(words[0]) ? modifiers[0] : undefined;
+  const read = `julianday(${spell(value, () => "v")}${epoch ? `, ${spell(epoch)}` : ""})`;
+  const agrees = [dated.time.reading ?? [], dated.time.otherReadings].flat()
+    .map((one) => `abs(${read} - julianday(${one.asDatetime("v")})) < 1`).join(" OR ");
+  const values = firstValuesOf(dated.table, dated.sql);
   const [[count, right] = []] = await inspection.fact(
-    `SELECT count(*), total(${agrees}) FROM (SELECT v FROM (${
-      firstValuesOf(dated.table, dated.name)
-    })
-     WHERE v <> 0 AND v <> '' LIMIT ${TRIED_VALUES})`,
+    `SELECT count(*), total(${agrees})
+     FROM (SELECT v FROM (${values}) WHERE v <> 0 AND v <> '' LIMIT ${TRIED_VALUES})`,
   ) ?? [];
-  if (Number(right) < Number(count) / 2) {
-    const mend = (time: string): string =>
-      `${call.name}(${
-        call.args.filter((one) => !epoch || one !== modifier)
-          .map((one) => one === value ? time : quoted(one)).join(", ")
-      })`;
-    return `${quoted(call)} misreads it: ${storage(dated)}. ${remedy(dated, mend)}`;
-  }
+  if (!(Number(right) < Number(count) / 2)) return;
+  const mend = (time: string): string => {
+    const args = call.args.filter((one) => one !== epoch);
+    return `${call.name}(${args.map((one) => one === value ? time : quoted(one)).join(", ")})`;
+  };
+  return `${quoted(call)} misreads it: ${storage(dated)}. ${remedy(dated, mend)}`;
+}
+
+/** The one column that the value is, or is computed from by arithmetic alone. */
+function scaledColumnIn(value: Expression): Expression | undefined {
+  const [column, other] = referencesIn(value);
+  const rewrites = partsOf(value).some((part) =>
+    part.kind === "call" || part.kind === "subquery" || isOperation(part, "||", "CASE")
+  );
+  return other || rewrites ? undefined : column;
+}
+
+/** As '+31 years' moves a time from Unix's epoch to Apple's. */
+function mayShiftEpoch(modifier: string): boolean {
+  return /^\W*\d+ (year|day|second)s?$/.test(modifier) && parseInt(modifier) >= 31;
 }
 
 /** The format letters of other databases and languages, or the arguments in their order. */
@@ -90,11 +92,10 @@ export async function miscomputed(
 }
 
 async function isDateText(inspection: Inspection, expression: Expression): Promise<boolean> {
-  let origin = originOf(expression);
-  if (isCall(origin, "min", "max", "lag", "lead")) origin = originOf(origin.args[0]);
+  const origin = pickedFrom(expression);
   if (origin.kind === "value") return DAY_OR_TIME.test(String(origin.value));
-  if (isCall(origin, "date", "datetime", "current_date", "current_timestamp")) return true;
-  if (origin.kind !== "column" || /^(integer|real)$/.test(affinityOf(origin) ?? "")) return false;
+  if (isCall(origin, ...DATE_WRITERS)) return true;
+  if (origin.kind !== "column" || hasAffinity(origin, "integer", "real")) return false;
   const sample = (await datedOf(inspection, origin))?.sample[0];
   return typeof sample === "string" && /\d\D\d/.test(sample);
 }

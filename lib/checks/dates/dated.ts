@@ -1,10 +1,10 @@
 import { storedColumnOf } from "../../query/lineage.ts";
 import type { Expression } from "../../query/model.ts";
 import type { Table } from "../../schema/table.ts";
-import { quoteName } from "../../sql/tokens.ts";
 import type { SqlValue } from "../../sql/values.ts";
 import { type StoredTime, storedTimeOf } from "../../times/stored_times.ts";
 import type { Inspection } from "../inspection.ts";
+import { probeFormOf } from "../samples.ts";
 import { quoted, shown } from "../wording.ts";
 
 const LONGEST_REMEDY = 550;
@@ -12,11 +12,15 @@ const LONGEST_REMEDY = 550;
 export const DAY = /^\d{4}-\d\d-\d\d$/;
 export const DAY_OR_TIME = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$/;
 
+/** The functions that give a date as SQLite writes one. */
+export const DATE_WRITERS = ["date", "datetime", "current_date", "current_timestamp"] as const;
+
 /** A stored column of times, where the query reads it. */
 export interface Dated {
   expression: Expression;
   table: Table;
-  name: string;
+  /** Its name, as SQL. */
+  sql: string;
   time: StoredTime;
   sample: SqlValue[];
 }
@@ -25,12 +29,12 @@ export async function datedOf(
   inspection: Inspection,
   expression: Expression,
 ): Promise<Dated | undefined> {
-  const { table, column } = storedColumnOf(expression) ?? {};
-  if (!table?.sql || !column) return;
-  const name = quoteName(column.name);
-  const sample = await inspection.sampleOf(table, name);
+  const column = storedColumnOf(expression)?.column;
+  const form = column && probeFormOf(expression);
+  if (!form) return;
+  const sample = await inspection.sampleOf(form.table, form.sql);
   const time = storedTimeOf(column, sample);
-  return time && { expression, table, name, time, sample };
+  return time && { ...form, expression, time, sample };
 }
 
 export function storage({ expression, time, sample }: Dated): string {

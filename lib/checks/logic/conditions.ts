@@ -1,4 +1,5 @@
 // Conditions that are never true, or always.
+import { areExclusive, conditionOf } from "../../query/conditions.ts";
 import {
   choiceIn,
   conditionsOf,
@@ -10,11 +11,10 @@ import {
   operandsOf,
   partsOf,
 } from "../../query/expressions.ts";
-import type { Expression, Scope } from "../../query/model.ts";
+import type { Expression, Scope, Value } from "../../query/model.ts";
 import { type Comparison, comparisonsIn, termsOf } from "../../query/predicates.ts";
 import { textOf } from "../../query/spelling.ts";
 import { quoted } from "../wording.ts";
-import { areContradictory } from "./constants.ts";
 
 const MOST_COMPARED = 50;
 const ORDERS = ["<", "<=", ">", ">="] as const;
@@ -70,19 +70,22 @@ function constantComparisons(conditions: Expression[]): Comparison[] {
 }
 
 function contradictions(conditions: Expression[]): string[] {
-  const comparisons = constantComparisons(conditions);
+  // That `= NULL` is never true is another check's matter.
+  const comparisons = constantComparisons(conditions).filter(({ operator, operands }) =>
+    operator.startsWith("IS") || operands.every((one) => (one as Value).value !== null)
+  );
+  const exclude = (...some: Comparison[]): boolean =>
+    areExclusive(some.map(({ condition }) => conditionOf(condition)));
   return comparisons.flatMap((one, at) => {
-    if (areContradictory(one, one)) {
-      return `${quoted(one.condition)} is never true. Put the lower bound first.`;
-    }
-    const other = comparisons.slice(at + 1).find((other) =>
-      isSame(one.subject, other.subject) && !areContradictory(other, other) &&
-      areContradictory(one, other)
-    );
-    return !other
-      ? []
-      : `no row can have both ${quoted(one.condition)} and ${quoted(other.condition)}. ` +
-        "For either, write OR; for things that have rows of both kinds, INTERSECT.";
+    const first = quoted(one.condition);
+    if (exclude(one)) return `${first} is never true. Put the lower bound first.`;
+    const other = comparisons.slice(at + 1)
+      .find((other) =>
+        isSame(one.subject, other.subject) && exclude(one, other) && !exclude(other)
+      );
+    if (!other) return [];
+    return `no row can have both ${first} and ${quoted(other.condition)}. ` +
+      "For either, write OR; for things that have rows of both kinds, INTERSECT.";
   });
 }
 
@@ -104,11 +107,7 @@ function alwaysTrue(condition: Expression): string[] {
   const other = others.find(({ subject, operands }) =>
     isSame(subject, one.subject) && !isSame(operands[0], one.operands[0])
   );
-  return other
-    ? [
-      `${quoted(one.condition)} OR ${
-        quoted(other.condition)
-      } is true of every value. Write NOT IN (…).`,
-    ]
-    : [];
+  if (!other) return [];
+  const [first, second] = [one.condition, other.condition].map(quoted);
+  return [`${first} OR ${second} is true of every value. Write NOT IN (…).`];
 }

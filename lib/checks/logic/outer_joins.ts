@@ -1,9 +1,9 @@
 // A LEFT JOIN whose unmatched rows a WHERE or a later JOIN then drops.
-import { spell } from "../../query/spelling.ts";
 import { Settled } from "../../query/dependencies.ts";
 import { isOperation, referencesIn } from "../../query/expressions.ts";
 import type { Expression, Scope, Source } from "../../query/model.ts";
 import { comparisonsIn } from "../../query/predicates.ts";
+import { spell } from "../../query/spelling.ts";
 import type { Inspection } from "../inspection.ts";
 import { affordable, selecting, spelled, without } from "../probes.ts";
 import { named, quoted } from "../wording.ts";
@@ -26,10 +26,8 @@ export async function* undoneJoins(inspection: Inspection, scope: Scope): AsyncG
       `${selecting(scope, ["1"], { ...await affordable(inspection, rest), where })} LIMIT 1`,
     );
     if (!rows?.length) continue;
-    yield `WHERE ${quoted(undoing[0])} drops the rows that LEFT JOIN ${
-      named(source)
-    } would keep. ` +
-      "Move it into ON, or write JOIN if they are not wanted.";
+    yield `WHERE ${quoted(undoing[0])} drops the rows that LEFT JOIN ${named(source)} ` +
+      "would keep. Move it into ON, or write JOIN if they are not wanted.";
   }
 }
 

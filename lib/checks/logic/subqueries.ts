@@ -33,12 +33,10 @@ function outerColumns({ select }: Subquery): string[] {
     if (expression.kind !== "column" || expression.source.scope === scope) return [];
     const isDeliberate = select.use === "exists" || !scope.from || more.length > 0 ||
       select.use === "value" && tokenize(textOf(expression)).length > 1;
-    return isDeliberate
-      ? []
-      : `the subquery selects ${quoted(expression)} of ${named(expression.source)} in ` +
-        `the outer query, not of ${
-          scope.sources.map(named).join(", ")
-        }. Select a column of its own.`;
+    if (isDeliberate) return [];
+    const own = scope.sources.map(named).join(", ");
+    return `the subquery selects ${quoted(expression)} of ${named(expression.source)} in ` +
+      `the outer query, not of ${own}. Select a column of its own.`;
   });
 }
 
@@ -52,24 +50,18 @@ function beyondExtreme(comparison: Comparison, looksEmpty: boolean): string[] {
   const isOfWholeTable = more.length + conditionsOf(scope).length + scope.groupBy.length === 0 &&
     theirs?.source.scope === scope;
   if (!isOfWholeTable || own?.table !== theirs.table) return [];
+  const text = quoted(condition);
   if (own.column === theirs.column) {
     return operator === (extreme.name === "max" ? ">" : "<")
-      ? [
-        `${
-          quoted(condition)
-        } is never true: nothing lies beyond its own extreme. For that row, write =.`,
-      ]
+      ? [`${text} is never true: nothing lies beyond its own extreme. For that row, write =.`]
       : [];
   }
-  const isOnlyCause = looksEmpty && condition.scope.where.length === 1 &&
-    condition.scope.where[0] === condition &&
-    condition.scope.select.use === "statement" && condition.scope.having.length === 0;
-  return isOnlyCause
-    ? [
-      `no row passes ${
-        quoted(condition)
-      }, which compares ${own.column.name} with ${theirs.column.name}. ` +
-      `For the row with that extreme, select its ${own.column.name} in the subquery.`,
-    ]
-    : [];
+  const { where, having, select } = condition.scope;
+  const isOnlyCause = looksEmpty && where.length === 1 && where[0] === condition &&
+    select.use === "statement" && having.length === 0;
+  if (!isOnlyCause) return [];
+  return [
+    `no row passes ${text}, which compares ${own.column.name} with ${theirs.column.name}. ` +
+    `For the row with that extreme, select its ${own.column.name} in the subquery.`,
+  ];
 }

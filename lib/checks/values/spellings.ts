@@ -1,9 +1,9 @@
 // Which stored texts a literal that matches none was meant to be.
-import { typoDistance } from "../schema/nearest.ts";
-import { isUnspaced, stem, wordsOf } from "../schema/words.ts";
+import { typoDistance } from "../../schema/nearest.ts";
+import { isUnspaced, stem, wordsOf } from "../../schema/words.ts";
 
 /** Without case, accents, width, spaces and punctuation. */
-export function loosely(text: string): string {
+function loosely(text: string): string {
   return text.normalize("NFKD").toLowerCase().replace(/[^\p{L}\p{N}\p{S}]/gu, "");
 }
 

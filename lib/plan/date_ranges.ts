@@ -1,6 +1,6 @@
 // A function around an indexed date hides it from its index, where a range would not.
 import type { Database } from "../databases/database.ts";
-import { conditionsOf, isCall, referencesIn } from "../query/expressions.ts";
+import { conditionsOf, isCall, referencesIn, textValueOf } from "../query/expressions.ts";
 import { type Stored, storedColumnOf } from "../query/lineage.ts";
 import type { Expression, Model } from "../query/model.ts";
 import { type Comparison, comparisonsIn } from "../query/predicates.ts";
@@ -21,6 +21,7 @@ const UNITS: Record<string, Unit> = {
   "substr 1 4": "year",
   "date": "day",
 };
+const DAY = /^\d{4}-\d\d-\d\d$/;
 /** With an offset, the day in the text is not the one that date() gives. */
 const PLAIN_DATE = /^\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?$/;
 const SAMPLED_VALUES = 200;
@@ -43,17 +44,14 @@ export async function rangeRewrites(database: Database, model: Model): Promise<R
 }
 
 function rangeFor({ condition, subject, operator, operands }: Comparison): (Rewrite & Stored)[] {
-  if (!isCall(subject, "date", "strftime", "substr") || referencesIn(operands).length > 0) {
-    return [];
-  }
-  const [date, ...others] = subject.args.filter(({ kind }) => kind !== "value");
-  const constants = subject.args.flatMap((arg) => arg.kind === "value" ? String(arg.value) : []);
-  const unit = UNITS[[subject.name, ...constants].join(" ")];
-  const stored = unit && date && others.length === 0 ? storedColumnOf(date) : undefined;
+  const unit = unitOf(subject);
+  const [date] = subject.args.filter(({ kind }) => kind !== "value");
+  const stored = unit && date ? storedColumnOf(date) : undefined;
   const isIndexed = stored?.table.indexes.some(({ terms, where }) =>
     !where && terms[0].text === stored.column.name
   );
-  if (!stored || !isIndexed || !/^([<>]?=|<|>|BETWEEN)$/.test(operator)) return [];
+  if (!unit || !stored || !isIndexed || !/^([<>]?=|<|>|BETWEEN)$/.test(operator)) return [];
+  if (!operands.every((one) => isPeriod(one, unit))) return [];
 
   const [first, last] = [operands[0], operands.at(-1)!].map((one) => boundsOf(one, unit));
   const tests = [
@@ -65,6 +63,25 @@ function rangeFor({ condition, subject, operator, operands }: Comparison): (Rewr
     condition,
     sql: tests.map((test) => `${textOf(date)} ${test}`).join(" AND "),
   }];
+}
+
+/** The period that a call cuts a date down to. Its date is the first argument that is no constant. */
+function unitOf(call: Expression): Unit | undefined {
+  if (!isCall(call, "date", "strftime", "substr")) return;
+  const at = call.args.findIndex(({ kind }) => kind !== "value");
+  const rest = call.args.filter((_, place) => place !== at);
+  return UNITS[[call.name, ...rest.map((arg) => arg.kind === "value" && arg.value)].join(" ")];
+}
+
+/** Compared with anything but a whole period, the call and the range would keep different rows. */
+function isPeriod(bound: Expression, unit: Unit): boolean {
+  if (referencesIn(bound).length > 0) return false;
+  if (bound.kind === "value") {
+    return bound.value === undefined || DAY.test(`${textValueOf(bound)}${ENDINGS[unit]}`);
+  }
+  return isCall(bound, "date", "current_date")
+    ? unit === "day"
+    : isCall(bound, "strftime") && UNITS[`strftime ${textValueOf(bound.args[0])}`] === unit;
 }
 
 /** The first day of the period, and that of the next, as SQL. */
