@@ -23,7 +23,8 @@ export function cartesian(chart: Chart, box: Box): Part[] {
     const figure = ({ y, measure }: Point): string => (chart.formats?.get(measure!) ?? brief)(y!);
     const drawn = series.flatMap(({ points }) => points).filter(({ y }) => y !== null);
     const figureWidth = hasFigures ? widestOf(drawn.map(figure), LABEL) + 8 : Infinity;
-    const layout = (isSideways ? sideways : upright)(chart, series, values, figureWidth, box.width);
+    const panel = { series, values, figureWidth, width: box.width };
+    const layout = isSideways ? sideways(chart, panel) : upright(chart, panel);
     const { figuresAt, spareRight, height } = layout;
 
     const yName = panels.length > 1 ? series.map(({ name }) => name).join(", ") : chart.yName;

@@ -16,6 +16,14 @@ const VALUE_LABELS_HEIGHT = 26;
 const PAGE_HEIGHT = 780;
 const FIGURE_LANE = 23;
 
+export interface Panel {
+  series: Series[];
+  values: number[];
+  /** Of the widest value that a bar would show; Infinity if none is to be shown. */
+  figureWidth: number;
+  width: number;
+}
+
 export interface Layout {
   xAxis: object;
   yAxis: object;
@@ -29,13 +37,7 @@ export function panelsOf({ series }: Chart): Series[][] {
   return [...Map.groupBy(series, ({ panel }) => panel).values()];
 }
 
-export function sideways(
-  chart: Chart,
-  series: Series[],
-  values: number[],
-  figureWidth: number,
-  width: number,
-): Layout {
+export function sideways(chart: Chart, { series, values, figureWidth, width }: Panel): Layout {
   const { categories } = chart.x;
   const { axis, labelWidth, rowHeight } = categoriesDown(categories, width);
   const lanes = isStacked(chart.type) ? 1 : series.length;
@@ -52,13 +54,7 @@ export function sideways(
   };
 }
 
-export function upright(
-  chart: Chart,
-  series: Series[],
-  values: number[],
-  figureWidth: number,
-  width: number,
-): Layout {
+export function upright(chart: Chart, { series, values, figureWidth, width }: Panel): Layout {
   const { type, x } = chart;
   const format = formatOf(chart, series);
   const length = width - Math.max(VALUE_LABELS_WIDTH, widestTick(values, format));

@@ -40,6 +40,7 @@ export const fanOut: Check = {
   },
 };
 
+/** An aggregate, or a window over all the rows as they are joined. */
 function isOverRows(part: Expression): part is Call {
   return isAggregate(part) ||
     part.kind === "call" && part.role === "window" && windowTermsOf(part).length === 0 &&

@@ -122,10 +122,6 @@ const SYNTAX_FORMS: [RegExp, string][] = [
     "Write median(x), percentile_cont(x, 0.9) or group_concat(x, ', '), without WITHIN GROUP.",
   ],
   [/ (SYSDATE|SYSTIMESTAMP|LOCALTIMESTAMP) (?!\()/, "Write datetime('now')."],
-  [
-    / (GROUP_CONCAT|STRING_AGG|JSON_GROUP_ARRAY) \( [^()]* ORDER BY /,
-    "This SQLite takes no ORDER BY inside an aggregate: sort in a subquery, and aggregate over that.",
-  ],
   [/ SEPARATOR '/, "Write group_concat(x, ', ')."],
   [
     / (SUBSTRING|TRIM|POSITION) \( [^()]*\b(FROM|IN) /,
@@ -150,7 +146,14 @@ export function outlineOf(tokens: Token[]): string {
   return ` ${tokens.map((token) => stand[token.kind] ?? keywordOf(token)).join(" ")} `;
 }
 
-export function syntaxHints(tokens: Token[]): string[] {
+/**
+ * With `suspects`, only for forms that have one of those words. In SQL that parses, the others
+ * are names of the query's own, such as an alias `rownum`.
+ */
+export function dialectHints(tokens: Token[], suspects?: string[]): string[] {
   const outline = outlineOf(tokens);
-  return SYNTAX_FORMS.filter(([pattern]) => pattern.test(outline)).map(([, hint]) => hint);
+  return SYNTAX_FORMS.filter(([pattern]) => {
+    const words = pattern.exec(outline)?.[0].split(" ");
+    return words && (suspects?.some((one) => words.includes(one.toUpperCase())) ?? true);
+  }).map(([, hint]) => hint);
 }

@@ -1,5 +1,5 @@
-import { isReserved, spellName } from "../schema/spelling.ts";
 import type { Failure } from "../errors.ts";
+import { isReserved, spellName } from "../schema/spelling.ts";
 import { keywordOf, type Token } from "../sql/tokens.ts";
 import { outlineOf } from "./dialects.ts";
 
@@ -13,12 +13,12 @@ export function placeOf(sql: string, { reason, offset }: Failure): string | unde
     : offset ?? (quoted ? sql.indexOf(quoted) : -1);
   if (at < 0) return;
   const lines = sql.slice(0, at).split("\n");
-  const excerpt = `${sql.slice(Math.max(0, at - CONTEXT_CHARS), at)}▶${
-    sql.slice(at, at + CONTEXT_CHARS)
-  }`;
-  return `At line ${lines.length}, column ${lines.at(-1)!.length + 1}: ${
-    excerpt.replace(/\s+/g, " ").trim().toWellFormed()
-  }`;
+  const [before, after] = [
+    sql.slice(0, at).slice(-CONTEXT_CHARS),
+    sql.slice(at, at + CONTEXT_CHARS),
+  ];
+  const excerpt = `${before}▶${after}`.replace(/\s+/g, " ").trim().toWellFormed();
+  return `At line ${lines.length}, column ${lines.at(-1)!.length + 1}: ${excerpt}`;
 }
 
 /** Characters that word processors and chat windows put in place of plain ones. */
@@ -38,10 +38,8 @@ export function quotingHint(
   tokens: Token[],
   named: { name: string }[],
 ): string | undefined {
-  const starts = new Map(
-    tokens.filter(({ kind }) => kind === "word" || kind === "number").map((
-      one,
-    ) => [one.start, one]),
+  const starts = new Set(
+    tokens.flatMap(({ kind, start }) => kind === "word" || kind === "number" ? start : []),
   );
   const lower = sql.toLowerCase();
   const names = named.map(({ name }) => name);

@@ -13,9 +13,8 @@ const DEFAULT_SCHEMAS = ["public", "dbo"];
 const MOST_LISTED = 20;
 
 export function brokenViewHint(view: Table): string {
-  return `The fault is in the view ${
-    spellTable(view)
-  }; get_ddl shows it. Query its tables instead.`;
+  return `The fault is in the view ${spellTable(view)}; get_ddl shows it. ` +
+    "Query its tables instead.";
 }
 
 /** `spelled` is as SQLite's message has it, with any database before it. */
@@ -82,9 +81,8 @@ export function misplacedDatabaseHint(
     database.placeOf(table.database) === place
   );
   if (isRead) return;
-  return `This SELECT does not read ${
-    spellTable({ database: written, name: qualifier })
-  }. Add it to FROM, with an alias.`;
+  const table = spellTable({ database: written, name: qualifier });
+  return `This SELECT does not read ${table}. Add it to FROM, with an alias.`;
 }
 
 function isSpelled({ database, name = "", script }: Source, spelled: string): boolean {

@@ -1,10 +1,11 @@
 // What a query asks of each stored table, wherever in its CTEs, subqueries and views it asks it.
 import {
   conditionsOf,
+  isAggregate,
   isCall,
+  isOperation,
   operandsOf,
   partsOf,
-  withoutCollation,
 } from "../query/expressions.ts";
 import { computedBy, inputsOf, storedColumnOf, storedFormOf } from "../query/lineage.ts";
 import type { Expression, Model, Operator, Scope, Source } from "../query/model.ts";
@@ -97,7 +98,7 @@ function seeksIn(condition: Expression): Seek[] {
   return comparisonsIn(condition).flatMap(({ subject, operator, operands }) => {
     const kind = KINDS[operator];
     // Of (a, b) > (1, 2) an index can seek the first term, and of (a, b) IN (…) all.
-    const subjects = subject.kind === "operation" && subject.operator === "ROW"
+    const subjects = isOperation(subject, "ROW")
       ? subject.args.slice(0, kind === "equal" ? undefined : 1)
       : [subject];
     const others = partsOf(operands).filter(({ kind }) => kind === "column" || kind === "subquery");
@@ -120,7 +121,7 @@ function ordersOf({ select, results, groupBy, isDistinct }: Scope): (Key | undef
   });
   const expressions = results.map(({ expression }) => expression);
   const extremes = partsOf(expressions).filter((part) =>
-    part.kind === "call" && part.role === "aggregate" && part.args.length === 1 &&
+    isAggregate(part) && part.args.length === 1 &&
     (part.isDistinct || ["min", "max"].includes(part.name))
   );
   return [ordered, groupBy.map(keyOf), isDistinct ? expressions.map(keyOf) : []]
@@ -131,7 +132,7 @@ function ordersOf({ select, results, groupBy, isDistinct }: Scope): (Key | undef
 export function seeksEnd(scope: Scope): boolean {
   return partsOf(scope.results.map(({ expression }) => expression)).some((part) => {
     const column = isCall(part, "min", "max") &&
-      storedColumnOf(withoutCollation(part.args[0]))?.column;
+      part.args.length === 1 && storedColumnOf(part.args[0])?.column;
     return column && (column.keyPosition === 1 || column.name === "rowid");
   });
 }

@@ -11,7 +11,9 @@ export function roughly(value: number): number {
 }
 
 function describe({ kind, subject, rows, times }: Burden): string {
-  const [count, repeats] = [rows, times].map((n) => roughly(Math.ceil(n)).toLocaleString("en-US"));
+  const [count, repeats, all] = [rows, times, rows * times].map((n) =>
+    roughly(Math.ceil(n)).toLocaleString("en-US")
+  );
   switch (kind) {
     case "scan":
       return `Full scan of ${subject} (about ${count} rows).`;
@@ -24,9 +26,7 @@ function describe({ kind, subject, rows, times }: Burden): string {
     case "sort":
       return `About ${count} rows are sorted for ${subject}.`;
     case "lookups":
-      return `About ${
-        roughly(rows * times).toLocaleString("en-US")
-      } rows of ${subject} are looked up by index.`;
+      return `About ${all} rows of ${subject} are looked up by index.`;
     case "recursion":
       return "A recursive query, whose length cannot be estimated. Does it have a condition that ends it?";
   }

@@ -7,6 +7,7 @@ import { type ChartSpec, refusal } from "./spec.ts";
 
 /** So few groups are bars, and have no distribution to speak of. */
 const FEW_GROUPS = 12;
+/** The start of a label such as 10-19, <5 or $100+. */
 const BAND = /^[<>≤≥=\s\p{Sc}[(]*-?\d/u;
 
 export function countedColumn(result: Result, spec: ChartSpec): Column {

@@ -20,7 +20,7 @@ export function plot(given: Result, spec: ChartSpec): Plot {
   const figures = figuresIn(given, spec);
   const asked = figures ? { type: spec.type === "pie" ? "pie" : "bar" } as const : spec;
 
-  const { result, roles, notes } = cast(figures ? transposed(figures) : given, asked);
+  const { result, roles, notes } = rolesWithoutTotals(figures ? transposed(figures) : given, asked);
   const axis = axisOf(asked.type, roles, result, notes);
   const { traces: all, yNames, isSummed } = tracesOf(asked.type, roles, axis, notes);
   const type = formOf(asked.type, all, roles, axis, notes);
@@ -61,8 +61,8 @@ export function plot(given: Result, spec: ChartSpec): Plot {
   };
 }
 
-/** Roles are given anew once totals are out of the way. */
-function cast(
+/** Roles are given anew each time that a kind of total has been left out. */
+function rolesWithoutTotals(
   result: Result,
   spec: ChartSpec,
   earlier: string[] = [],
@@ -70,7 +70,7 @@ function cast(
   const notes = [...earlier];
   const roles = assignRoles(result, spec, notes);
   const parts = withoutTotals(result, spec.type, roles, earlier);
-  return parts ? cast(parts, spec, earlier) : { result, roles, notes };
+  return parts ? rolesWithoutTotals(parts, spec, earlier) : { result, roles, notes };
 }
 
 function extremesOf(traces: Trace[], axis: Axis, { x }: Roles): Omit<Plot, "chart"> {

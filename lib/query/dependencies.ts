@@ -14,6 +14,7 @@ export class Settled {
   readonly #fields = new Map<Source, Set<Field>>();
   readonly #expressions: Expression[] = [];
 
+  /** `depth` counts the CTEs and subqueries that were entered to come here. */
   constructor(
     readonly scope: Scope,
     given: Expression[],

@@ -1,16 +1,17 @@
 // Groups that leave an aggregate nothing to work on.
-import { type Table } from "../../schema/table.ts";
-import { isNameOfThing } from "../../schema/words.ts";
-import { inputsOf } from "../../query/lineage.ts";
 import { Settled } from "../../query/dependencies.ts";
 import { integerOf, isAggregate, isCall, isSame, partsOf } from "../../query/expressions.ts";
+import { inputsOf } from "../../query/lineage.ts";
 import type { Expression, Scope } from "../../query/model.ts";
 import { comparisonsIn } from "../../query/predicates.ts";
 import { spell } from "../../query/spelling.ts";
+import type { Table } from "../../schema/table.ts";
+import { isNameOfThing } from "../../schema/words.ts";
 import type { Inspection } from "../inspection.ts";
 import { affordable, selecting } from "../probes.ts";
 import { quoted } from "../wording.ts";
 
+/** As avg(x) is under GROUP BY x. */
 export function selfAggregates({ groupBy, results }: Scope): string[] {
   return partsOf(results.map(({ expression }) => expression)).filter((part) =>
     isAggregate(part) && isCall(part, "avg", "min", "max") && !part.filter &&
@@ -21,6 +22,7 @@ export function selfAggregates({ groupBy, results }: Scope): string[] {
   );
 }
 
+/** A count that is 1 in every group. */
 export async function* loneRowGroups(inspection: Inspection, scope: Scope): AsyncGenerator<string> {
   const { groupBy, having, select } = scope;
   const ranking = select.scopes.length === 1 ? select.orderBy[0]?.expression : undefined;
@@ -40,6 +42,7 @@ export async function* loneRowGroups(inspection: Inspection, scope: Scope): Asyn
     "Count the rows of the table that refers to them, by joining it.";
 }
 
+/** The smallest count that HAVING lets through. */
 function leastAskedOf(count: Expression, { having }: Scope): number {
   const bounds = having.flatMap(comparisonsIn)
     .filter(({ subject, operator }) => isSame(subject, count) && /^(>=?|=)$/.test(operator))
