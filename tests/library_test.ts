@@ -1,5 +1,5 @@
 // The same answers whatever the library's age or build. On the newest, these test the expectations.
-import { deepStrictEqual, equal, match } from "node:assert/strict";
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
 import { openScratch } from "../lib/sqlite/functions/scratch.ts";
 import { StandIns } from "../lib/sqlite/functions/stand_ins.ts";
 import { compareVersions } from "../lib/system/library.ts";
@@ -111,6 +111,33 @@ Deno.test("a full-text index in a newer format is not called damaged", async () 
   const sql = "SELECT b FROM f('two')";
   if (!await isOlderThan(server, "3.42")) return deepStrictEqual(await server.rows(sql), [["two"]]);
   match((await server.failure("execute_sql", { sql })).reason, /3\.42 is needed.*DENO_SQLITE_PATH/);
+});
+
+Deno.test("a trigram index finds what reading the text would, however short the pattern", async () => {
+  await using server = await serve(`
+    CREATE VIRTUAL TABLE grams USING fts5(title, body, tokenize = 'trigram case_sensitive 1');
+    CREATE VIRTUAL TABLE loose USING fts5(title, body, tokenize = trigram);
+    INSERT INTO grams VALUES ('café', '我们在北京开会'), ('北京', 'a *é in Beijing'), (NULL, '上海');
+    INSERT INTO loose SELECT * FROM grams;
+    CREATE TABLE city (name); INSERT INTO city VALUES ('北京'), ('海'), ('在北京'), ('fé'), (NULL);
+    CREATE VIEW beijing AS SELECT rowid AS id FROM loose WHERE body LIKE '%北京%'`);
+  for (
+    const rest of [
+      "loose t WHERE $body LIKE '%北京%'",
+      "loose t WHERE like('%在北京%开会', $body)",
+      "loose t WHERE $body LIKE '%*é%' AND $title LIKE '北京' AND t.rowid > 1",
+      "loose t WHERE $title LIKE '%fé' AND loose MATCH '在北京' ORDER BY rank",
+      "grams t WHERE $body GLOB '*[北上]京*'",
+      "city CROSS JOIN loose t ON $body LIKE '%' || name || '%'",
+      "city CROSS JOIN grams t ON $title GLOB '*' || name",
+    ]
+  ) {
+    const rows = (sign) => server.rows(`SELECT t.rowid FROM ${rest.replaceAll("$", sign)}`);
+    const read = await rows("+");
+    ok(read.length > 0, rest);
+    deepStrictEqual(await rows(""), read, rest);
+  }
+  deepStrictEqual(await server.rows("SELECT id FROM beijing"), [[1]]);
 });
 
 Deno.test("ordinary calls are left to the library, at its own speed", () => {

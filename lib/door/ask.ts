@@ -6,7 +6,6 @@ import { ToolError } from "../errors.ts";
 import { withHint } from "../hints/advice.ts";
 import type { Query } from "../sql/values.ts";
 import type { RowQuery, Rows } from "../sqlite/operations/fetch_rows.ts";
-import { refuseShortTrigrams } from "./short_trigrams.ts";
 
 export type { Outcome };
 
@@ -26,7 +25,6 @@ export async function ask<Q extends Query, T>(
   run: (query: Q) => Promise<T>,
   outcomeOf: (result: T) => Outcome | undefined,
 ): Promise<Answer<T>> {
-  await refuseShortTrigrams(database, query);
   const busyBefore = database.busyMs;
   let result: T;
   try {

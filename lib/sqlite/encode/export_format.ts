@@ -1,6 +1,7 @@
 // What the formats of an export have in common.
 import { ToolError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
+import { characterStart } from "../ffi/invalid_text.ts";
 import type { Statement } from "../ffi/statement.ts";
 import type { ByteWriter } from "./byte_writer.ts";
 
@@ -36,9 +37,7 @@ export function inPieces(value: Uint8Array, sink: Sink, write: (piece: Uint8Arra
   if (value.length <= PIECE_BYTES) return write(value);
   checkLength(value.length);
   for (let start = 0, end = 0; start < value.length; start = end) {
-    end = start + PIECE_BYTES;
-    // No piece ends inside a character of UTF-8.
-    for (let back = 0; back < 3 && value[end] >> 6 === 0b10; back++) end--;
+    end = characterStart(value, start + PIECE_BYTES);
     write(value.subarray(start, end));
     sink.flush();
   }

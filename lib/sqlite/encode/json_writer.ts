@@ -1,5 +1,5 @@
+import { isUtf8 } from "node:buffer";
 import { ByteWriter } from "./byte_writer.ts";
-import { isValidUtf8 } from "../ffi/invalid_text.ts";
 import type { Statement } from "../ffi/statement.ts";
 import { BLOB, INTEGER, REAL, TEXT, utf8 } from "../ffi/symbols.ts";
 import { blobJson } from "../../sql/values.ts";
@@ -24,6 +24,11 @@ export class JsonWriter extends ByteWriter {
 
   constructor(readonly blobBytes: number) {
     super();
+  }
+
+  clear(): void {
+    this.length = 0;
+    this.surplusBytes = this.marks = this.losses = 0;
   }
 
   /** Writes nothing and returns false for a text of more than `textBytes`. */
@@ -98,7 +103,7 @@ export class JsonWriter extends ByteWriter {
 
     if (allBits >= 0x80) {
       const text = utf8.decode(source);
-      if (text.includes("\ufffd") && !isValidUtf8(source)) {
+      if (text.includes("\ufffd") && !isUtf8(source)) {
         this.length = start;
         return this.invalidText(source, text);
       }

@@ -1,7 +1,8 @@
+import { isUtf8 } from "node:buffer";
 import { type Budget, costOf, largestAccepted, prefixOf } from "../../budget.ts";
 import { ToolError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import { isValidUtf8 } from "../ffi/invalid_text.ts";
+import { characterStart } from "../ffi/invalid_text.ts";
 import { JsonWriter, Loss } from "./json_writer.ts";
 import { noticesCost, type Page } from "./page_reply.ts";
 import type { Statement } from "../ffi/statement.ts";
@@ -79,11 +80,7 @@ export class PageWriter {
   }
 
   #clear(): void {
-    out.length =
-      out.surplusBytes =
-      out.marks =
-      out.losses =
-        0;
+    out.clear();
     this.count = this.#keptLength = this.#keptLosses = 0;
     this.#isClosed = false;
   }
@@ -117,7 +114,7 @@ export class PageWriter {
       if (this.statement.type(column) !== TEXT) continue;
       const bytes = this.statement.text(column);
       const start = startOfText(bytes, this.room);
-      if (start.text.includes("\ufffd") && !isValidUtf8(bytes)) losses |= Loss.invalidText;
+      if (start.text.includes("\ufffd") && !isUtf8(bytes)) losses |= Loss.invalidText;
       texts.set(column, start);
     }
     const fitsAt = (length: number): boolean => {
@@ -149,8 +146,7 @@ function startOfText(bytes: Uint8Array, units: number): TextStart {
   for (let index = 0; index < bytes.length; index++) {
     if ((bytes[index] & 0xc0) !== 0x80) length++;
   }
-  let end = Math.min(bytes.length, (units + 1) * MOST_BYTES_PER_UNIT);
-  while (end < bytes.length && end > 0 && (bytes[end] & 0xc0) === 0x80) end--;
+  const end = characterStart(bytes, Math.min(bytes.length, (units + 1) * MOST_BYTES_PER_UNIT));
   return { text: utf8.decode(bytes.subarray(0, end)), length, isWhole: end === bytes.length };
 }
 

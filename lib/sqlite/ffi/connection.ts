@@ -1,11 +1,11 @@
-import { ToolError } from "../../errors.ts";
+import { orSqlError, ToolError } from "../../errors.ts";
 import { withLibraryBlamed } from "./library_faults.ts";
 import { OK, sqliteError } from "./result_codes.ts";
 import { Statement } from "./statement.ts";
 import { cString, pointerFrom, readCString, sqlite, utf8 } from "./symbols.ts";
 import { placeAmong } from "../../sql/qualifiers.ts";
 import { quoteText } from "../../sql/tokens.ts";
-import type { SqlValue } from "../../sql/values.ts";
+import type { Parameters, SqlValue } from "../../sql/values.ts";
 
 export const READ_ONLY = 0x1;
 export const READ_WRITE = 0x2;
@@ -18,8 +18,11 @@ export const NO_CHECKPOINT_ON_CLOSE = 1006;
 export const DOUBLE_QUOTED_STRINGS = 1013;
 const DEFENSIVE = 1010;
 export const LOAD_EXTENSIONS = 1005;
-/** The first two are triggers, and fts3_tokenizer() with a pointer. */
-const NEEDLESS_FOR_READING = [1003, 1004, LOAD_EXTENSIONS];
+const TRIGGERS = 1003;
+const FTS3_TOKENIZER_POINTERS = 1004;
+const NEEDLESS_FOR_READING = [TRIGGERS, FTS3_TOKENIZER_POINTERS, LOAD_EXTENSIONS];
+
+export const LIMIT_LENGTH = 0;
 const LIMIT_ATTACHED = 7;
 const NO_VIRTUAL_TABLES = 0x4;
 
@@ -132,16 +135,18 @@ export class Connection {
     return new Statement(this, handle);
   }
 
+  /** Why the SQL does not compile, if it does not. */
+  compileErrorOf(sql: string): ToolError | undefined {
+    return orSqlError(() => void this.prepare(sql).finalize());
+  }
+
   /** Runs a statement once and returns all its rows. */
-  all(sql: string): SqlValue[][] {
-    const statement = this.prepare(sql);
-    try {
-      const rows: SqlValue[][] = [];
-      while (statement.step()) rows.push(statement.row());
-      return rows;
-    } finally {
-      statement.finalize();
-    }
+  all(sql: string, params?: Parameters): SqlValue[][] {
+    using statement = this.prepare(sql);
+    if (params) statement.bindAll(params);
+    const rows: SqlValue[][] = [];
+    while (statement.step()) rows.push(statement.row());
+    return rows;
   }
 
   /** Runs a statement that every call needs, compiling it only once. Gives its first value. */

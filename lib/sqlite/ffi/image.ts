@@ -1,11 +1,10 @@
 // A database that lies in shared memory, where every thread reads it in place. Unlike a temporary
 // file, it needs no write grant and leaves nothing after a kill.
 import { collectGarbage } from "../../system/idle_memory.ts";
-import { openLibrary } from "../../system/library.ts";
 import { setAsNewest } from "../../system/recent.ts";
 import type { Connection } from "./connection.ts";
 import { OK } from "./result_codes.ts";
-import { cString } from "./symbols.ts";
+import { cString, sqlite } from "./symbols.ts";
 
 const READ_ONLY = 4;
 /** V8 does not count shared memory, so a thread would hold on to every image that it has read. */
@@ -26,12 +25,6 @@ export interface Image {
   notices: Notice[];
 }
 
-const DESERIALIZE = {
-  parameters: ["pointer", "buffer", "pointer", "i64", "i64", "u32"],
-  result: "i32",
-} as const;
-
-let library: Deno.StaticForeignLibraryInterface<{ sqlite3_deserialize: typeof DESERIALIZE }>;
 /** SQLite only borrows the memory, which must not be collected before the connection is. */
 const borrowed = new WeakMap<Connection, Uint8Array[]>();
 const seen = new Map<string, true>();
@@ -59,9 +52,8 @@ function mount(
   size: number,
   flags: number,
 ): void {
-  library ??= openLibrary({ sqlite3_deserialize: DESERIALIZE });
   borrowed.getOrInsert(connection, []).push(room);
-  const status = library.sqlite3_deserialize(
+  const status = sqlite.sqlite3_deserialize!(
     connection.handle,
     cString(schema),
     Deno.UnsafePointer.of(room as Uint8Array<ArrayBuffer>),

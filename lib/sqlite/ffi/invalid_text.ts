@@ -1,7 +1,5 @@
-import { isUtf8 as isValidUtf8 } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 import { utf8 } from "./symbols.ts";
-
-export { isValidUtf8 };
 
 export const INVALID_TEXT = "Some texts are not UTF-8: each invalid byte is shown as \\xNN. " +
   "hex(column) gives the bytes.";
@@ -29,10 +27,11 @@ export function withInvalidBytesEscaped(bytes: Uint8Array, length: number): stri
     isValid &&= run !== undefined;
     return run ? utf8.decode(Uint8Array.fromHex(run)) : `\\x${hex.toUpperCase()}`;
   });
-  return isValid && isValidUtf8(rest) ? undefined : start + utf8.decode(rest);
+  return isValid && isUtf8(rest) ? undefined : start + utf8.decode(rest);
 }
 
-function characterStart(bytes: Uint8Array, at: number): number {
+/** The place at or just before `at` where a text can be cut without splitting a character. */
+export function characterStart(bytes: Uint8Array, at: number): number {
   let start = at;
   while (start > 0 && at - start < LONGEST_CHARACTER - 1 && bytes[start] >> 6 === 0b10) start--;
   return start;

@@ -5,6 +5,7 @@ export const OK = 0;
 export const BUSY = 5;
 export const NOMEM = 7;
 export const INTERRUPT = 9;
+export const TOO_BIG = 18;
 export const ROW = 100;
 export const DONE = 101;
 
@@ -34,6 +35,25 @@ const ioError: Meaning = (message) => ({
   hint: "Check that the disk has room and that this user may read the file, its -wal and its -shm.",
 });
 
+const corrupt: Meaning = (message) => ({
+  code: "corrupt",
+  reason: `The database file is corrupt: ${message}.`,
+  hint: "Other tables may still read. PRAGMA quick_check lists the damage; the sqlite3 shell's " +
+    ".recover can salvage a copy.",
+});
+
+const notADatabase: Meaning = () => ({
+  code: "not_a_database",
+  reason: "The file's SQLite header is damaged.",
+});
+
+const hotJournal: Meaning = () => ({
+  code: "needs_recovery",
+  reason: "A writer crashed and left a hot journal (the -journal file), so the database holds " +
+    "uncommitted changes that only a writer can roll back.",
+  hint: "Open it once with its own application or the sqlite3 shell. Do not delete the journal.",
+});
+
 const noSharedMemory: Meaning = () => ({
   code: "io_error",
   reason: "The database is in WAL mode, which needs its -shm file as shared memory, and this " +
@@ -47,28 +67,18 @@ const noSharedMemory: Meaning = () => ({
 const MEANINGS: Record<number, Meaning> = {
   [BUSY]: locked,
   [NOMEM]: () => tooLarge(`The query needs more than ${LIMITS.heapBytes >> 20} MB of memory.`),
-  8: notReadOnly,
+  8: notReadOnly, // SQLITE_READONLY
   [INTERRUPT]: () => ({ code: "timeout", reason: "The query was interrupted." }),
-  10: ioError,
-  11: (message) => ({
-    code: "corrupt",
-    reason: `The database file is corrupt: ${message}.`,
-    hint: "Other tables may still read. PRAGMA quick_check lists the damage; the sqlite3 shell's " +
-      ".recover can salvage a copy.",
-  }),
-  13: ioError,
-  14: ioError,
+  10: ioError, // SQLITE_IOERR
+  11: corrupt, // SQLITE_CORRUPT
+  13: ioError, // SQLITE_FULL
+  14: ioError, // SQLITE_CANTOPEN
   15: locked, // SQLITE_PROTOCOL: a lost race for a WAL lock
-  18: (message) => tooLarge(`A value is too large: ${message}.`),
-  23: notReadOnly,
-  26: () => ({ code: "not_a_database", reason: "The file's SQLite header is damaged." }),
+  [TOO_BIG]: (message) => tooLarge(`A value is too large: ${message}.`),
+  23: notReadOnly, // SQLITE_AUTH
+  26: notADatabase, // SQLITE_NOTADB
   264: locked, // SQLITE_READONLY_RECOVERY: a writer is rebuilding the WAL index
-  776: () => ({
-    code: "needs_recovery",
-    reason: "A writer crashed and left a hot journal (the -journal file), so the database holds " +
-      "uncommitted changes that only a writer can roll back.",
-    hint: "Open it once with its own application or the sqlite3 shell. Do not delete the journal.",
-  }),
+  776: hotJournal, // SQLITE_READONLY_ROLLBACK
   1288: locked, // SQLITE_READONLY_CANTINIT: a writer is setting the WAL index up
   4618: noSharedMemory, // SQLITE_IOERR_SHMOPEN
   5130: noSharedMemory, // SQLITE_IOERR_SHMLOCK

@@ -11,11 +11,10 @@ import {
   REAL,
   sqlite,
   TEXT,
+  TRANSIENT,
   utf8,
 } from "./symbols.ts";
 import type { Parameters, SqlValue } from "../../sql/values.ts";
-
-const TRANSIENT = -1n;
 
 // Short values are copied into a ready-made view of their length, so reading allocates nothing.
 const SHORT_BYTES = 512;
@@ -195,6 +194,10 @@ export class Statement {
 
   reset(): void {
     sqlite.sqlite3_reset(this.handle);
+  }
+
+  [Symbol.dispose](): void {
+    this.finalize();
   }
 
   finalize(): void {

@@ -19,6 +19,22 @@ export const sqlite = openLibrary({
     parameters: ["pointer", "i32", "function", "pointer"],
     result: "void",
   },
+  sqlite3_trace_v2: {
+    parameters: ["pointer", "u32", "function", "pointer"],
+    result: "i32",
+    optional: true,
+  },
+  sqlite3_create_module: { parameters: ["pointer", "buffer", "buffer", "pointer"], result: "i32" },
+  sqlite3_load_extension: {
+    parameters: ["pointer", "buffer", "buffer", "buffer"],
+    result: "i32",
+    optional: true,
+  },
+  sqlite3_deserialize: {
+    parameters: ["pointer", "buffer", "pointer", "i64", "i64", "u32"],
+    result: "i32",
+    optional: true,
+  },
   sqlite3_extended_errcode: { parameters: ["pointer"], result: "i32" },
   sqlite3_errmsg: { parameters: ["pointer"], result: "pointer" },
   sqlite3_error_offset: { parameters: ["pointer"], result: "i32", optional: true },
@@ -75,6 +91,9 @@ export const { memcpy } = Deno.dlopen(Deno.build.os === "windows" ? "msvcrt.dll"
 }).symbols;
 
 export const [INTEGER, REAL, TEXT, BLOB, NULL] = [1, 2, 3, 4, 5];
+
+/** Has SQLite make its own copy of the bytes that it is given. */
+export const TRANSIENT = -1n;
 
 const encoder = new TextEncoder();
 

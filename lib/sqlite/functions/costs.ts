@@ -4,8 +4,8 @@
 import { largestAccepted } from "../../budget.ts";
 import { ToolError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
+import { TOO_BIG } from "../ffi/result_codes.ts";
 import { builtInFunctions, passOn } from "./built_in.ts";
-import { TOO_BIG } from "./result.ts";
 import type { StandIn } from "./stand_in.ts";
 import type { Use } from "./uses.ts";
 

@@ -1,10 +1,7 @@
 import { hasCode, messageOf, ToolError } from "../../errors.ts";
-import { NOMEM } from "../ffi/result_codes.ts";
-import { cString } from "../ffi/symbols.ts";
+import { NOMEM, TOO_BIG } from "../ffi/result_codes.ts";
+import { cString, TRANSIENT } from "../ffi/symbols.ts";
 import { api } from "./symbols.ts";
-
-export const TOO_BIG = 18;
-const TRANSIENT = -1n;
 
 /** A number is a real, a boolean is 0 or 1, and bytes are text. A function sets the result itself. */
 export type Result =

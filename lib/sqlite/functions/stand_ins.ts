@@ -2,7 +2,7 @@
 // statements that need it. SQLite cannot give its own function back, so the connection is then spent.
 import { ToolError } from "../../errors.ts";
 import type { Query } from "../../sql/values.ts";
-import type { Connection } from "../ffi/connection.ts";
+import { type Connection, LIMIT_LENGTH } from "../ffi/connection.ts";
 import { BUSY } from "../ffi/result_codes.ts";
 import { cString, sqlite } from "../ffi/symbols.ts";
 import { type Definition, scalar } from "./call.ts";
@@ -12,8 +12,6 @@ import { PRINTF } from "./printf.ts";
 import { answerFor } from "./result.ts";
 import { forgetNow, TIMES } from "./times.ts";
 import { type Use, UseFinder } from "./uses.ts";
-
-const LIMIT_LENGTH = 0;
 
 const BY_NAME = new Map(
   [COSTLY, JSON_READERS, PRINTF, TIMES].flatMap((one) => one.names.map((name) => [name, one])),

@@ -1,25 +1,14 @@
 // The sqlite-vec extension, for vec0 tables and vec_ functions. A connection gets it only once it
 // needs it, and only from the server: SQL can load nothing.
-import { openLibrary } from "../../system/library.ts";
 import { Connection, type Extension, LOAD_EXTENSIONS, READ_WRITE } from "../ffi/connection.ts";
 import { OK } from "../ffi/result_codes.ts";
 import { cString, pointerFrom, readCString, sqlite } from "../ffi/symbols.ts";
-import { mendedModule } from "./vector_filter.ts";
-
-const SYMBOLS = {
-  sqlite3_load_extension: {
-    parameters: ["pointer", "buffer", "buffer", "buffer"],
-    result: "i32",
-    optional: true,
-  },
-  sqlite3_create_module: { parameters: ["pointer", "buffer", "buffer", "pointer"], result: "i32" },
-} as const;
+import { mendedVectorModule } from "./vector_filter.ts";
 
 export class Vectors implements Extension {
   readonly module = "vec0";
   readonly missedIn =
     /^(no such (module: vec0$|table: (main\.)?vec_each$|function: vec_)|unknown function: vec_)/i;
-  #api?: Deno.DynamicLibrary<typeof SYMBOLS>["symbols"];
   #mended?: BigUint64Array<ArrayBuffer>;
 
   constructor(readonly path: string) {}
@@ -30,14 +19,14 @@ export class Vectors implements Extension {
     if (!this.#mended) {
       const scratch = new Connection(":memory:", READ_WRITE);
       this.#load(scratch);
-      this.#mended = mendedModule(scratch);
+      this.#mended = mendedVectorModule(scratch);
     }
-    this.#api!.sqlite3_create_module(connection.handle, cString(this.module), this.#mended, null);
+    sqlite.sqlite3_create_module(connection.handle, cString(this.module), this.#mended, null);
     return null;
   }
 
   #load(connection: Connection): string | null {
-    const load = (this.#api ??= openLibrary(SYMBOLS)).sqlite3_load_extension;
+    const load = sqlite.sqlite3_load_extension;
     if (!load) return "this SQLite loads no extensions; set DENO_SQLITE_PATH to one that does";
     // This allows the C function, and leaves SQL's load_extension() off.
     connection.configure(LOAD_EXTENSIONS, true);

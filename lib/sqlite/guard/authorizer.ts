@@ -4,16 +4,15 @@ import { readCString, sqlite } from "../ffi/symbols.ts";
 import type { Access } from "../schema/access.ts";
 
 const [ALLOW, DENY] = [0, 1];
-const [DELETE, INSERT, PRAGMA, READ, SELECT, UPDATE, FUNCTION, RECURSIVE] = [
-  9,
-  18,
-  19,
-  20,
-  21,
-  23,
-  31,
-  33,
-];
+/** SQLite's codes for the actions that it asks about. */
+const DELETE = 9;
+const INSERT = 18;
+const PRAGMA = 19;
+const READ = 20;
+const SELECT = 21;
+const UPDATE = 23;
+const FUNCTION = 31;
+const RECURSIVE = 33;
 
 const words = (list: string): Set<string> => new Set(list.trim().split(/\s+/));
 

@@ -1,6 +1,7 @@
 import { hasCode, ToolError } from "../../errors.ts";
 import { Authorizer, type Findings } from "./authorizer.ts";
 import type { Connection } from "../ffi/connection.ts";
+import { mendTrigramSearch } from "../functions/trigram_filter.ts";
 import { Hiding } from "../hide/hiding.ts";
 import { LoadedSchema } from "../schema/loaded.ts";
 import { withoutExplain } from "../../sql/plan_steps.ts";
@@ -72,8 +73,11 @@ export class Guard {
         statement = this.connection.prepare(`SELECT '${journalMode}' AS journal_mode`);
         misleading.finalize();
       }
-      if (this.hiding && !(findings.pragma && isPragma(withoutExplain(sql)))) {
-        this.unchecked(() => this.hiding!.vet({ sql, params }));
+      if (!(findings.pragma && isPragma(withoutExplain(sql)))) {
+        this.unchecked((connection) => {
+          this.hiding?.vet({ sql, params });
+          if (this.schema.hasFaultyTrigrams) mendTrigramSearch(connection, { sql });
+        });
       }
       statement.bindAll(params);
       return use({ statement, findings, notices });

@@ -1,5 +1,5 @@
 // Double quotes mean a name, except around a compared value or inside a stored view.
-import { hasCode, orSqlError, ToolError } from "../../errors.ts";
+import { hasCode } from "../../errors.ts";
 import { endOf, parse } from "../../sql/parser.ts";
 import { type QuotedWord, quotedWordsIn } from "../../sql/quoted_words.ts";
 import { type Connection, DOUBLE_QUOTED_STRINGS } from "../ffi/connection.ts";
@@ -25,7 +25,7 @@ export class QuoteRepair {
       if (unknown === undefined || !words) throw error;
       this.#setLenient(true);
       const names = words.filter(({ mayBeText }) => !mayBeText);
-      const failure = this.#failureOf(pinned(sql, names));
+      const failure = this.connection.compileErrorOf(pinned(sql, names));
       if (unknownColumn(failure) === unknown) throw error;
       // Its offset would point into SQL that the caller never wrote.
       if (failure && names.length > 0) delete failure.failure.offset;
@@ -43,15 +43,12 @@ export class QuoteRepair {
   #noticeOf(sql: string, words: QuotedWord[], unknown: string): string {
     const values = [...Map.groupBy(words.filter((one) => one.mayBeText), ({ node }) => node.name)];
     const texts = values.slice(0, MOST_CHECKED_WORDS)
-      .filter(([name, uses]) => name === unknown || this.#failureOf(pinned(sql, uses)))
+      .filter(([name, uses]) =>
+        name === unknown || this.connection.compileErrorOf(pinned(sql, uses))
+      )
       .map(([name]) => `"${name}"`);
     if (values.length > MOST_CHECKED_WORDS) texts.push("…");
     return `No column ${texts.join(", ") || `"${unknown}" in a view`}: read as text.`;
-  }
-
-  #failureOf(sql: string): ToolError | undefined {
-    const outcome = orSqlError(() => this.connection.prepare(sql).finalize());
-    return outcome instanceof ToolError ? outcome : undefined;
   }
 
   #setLenient(isLenient: boolean): void {
@@ -77,12 +74,11 @@ function pinned(sql: string, words: QuotedWord[]): string {
   return result + sql.slice(copied);
 }
 
+/** The name in a "no such column" error. Newer versions add a remark if it was double-quoted. */
 function unknownColumn(error: unknown): string | undefined {
-  return hasCode(error, "sql_error") ? unknownColumnIn(error.message) : undefined;
-}
-
-/** The name in a "no such column" message. Newer versions add a remark if it was double-quoted. */
-function unknownColumnIn(message: string): string | undefined {
-  const match = /^no such column: (?:"(.*)" - should this be a string.*|(.*))$/s.exec(message);
+  if (!hasCode(error, "sql_error")) return;
+  const match = /^no such column: (?:"(.*)" - should this be a string.*|(.*))$/s.exec(
+    error.message,
+  );
   return match?.[1] ?? match?.[2];
 }

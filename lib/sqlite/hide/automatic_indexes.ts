@@ -4,9 +4,9 @@ import type { HiddenSet } from "../../schema/hidden.ts";
 import { foldName } from "../../sql/tokens.ts";
 import type { Query } from "../../sql/values.ts";
 import type { Connection } from "../ffi/connection.ts";
+import { programOf } from "../ffi/query_plan.ts";
 import { isGenerated } from "../schema/columns.ts";
 import type { StoredSchema } from "../schema/stored.ts";
-import { programOf } from "./program.ts";
 
 const TRACKED_COLUMNS = 63;
 
@@ -27,13 +27,13 @@ export function exposedRoots(stored: StoredSchema, hidden: HiddenSet): string[] 
 /** Turns automatic indexes off for a query that would build one on such a table, and else on. */
 export function steerAutomaticIndexes(
   connection: Connection,
-  { sql, params }: Query,
+  query: Query,
   roots: Set<string>,
 ): void {
   connection.all("PRAGMA automatic_index = ON");
   const rootOf = new Map<number, string>();
   let isBuilding = false;
-  for (const { opcode, p1: cursor, p2: root, p3: database } of programOf(connection, sql, params)) {
+  for (const { opcode, p1: cursor, p2: root, p3: database } of programOf(connection, query)) {
     if (opcode === "OpenRead") rootOf.set(cursor, `${database} ${root}`);
     if (opcode === "Rewind" && isBuilding && roots.has(rootOf.get(cursor)!)) {
       return void connection.all("PRAGMA automatic_index = OFF");

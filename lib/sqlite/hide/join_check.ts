@@ -4,8 +4,8 @@ import { orSqlError, ToolError } from "../../errors.ts";
 import { tableNamesIn } from "../../sql/mentions.ts";
 import { parse, type Syntax, textOf } from "../../sql/parser.ts";
 import { foldName } from "../../sql/tokens.ts";
+import { programOf } from "../ffi/query_plan.ts";
 import { throughViews } from "./mentions.ts";
-import { programOf } from "./program.ts";
 import { type HiddenColumn, type SecretFile, StandInTables } from "./stand_in_tables.ts";
 
 /** A keyword cannot be spelt in any other way. It can follow a digit, as in ?1USING. */
@@ -34,7 +34,7 @@ export class JoinCheck {
     const named = Map.groupBy(tableNamesIn(tree), ({ dbName }) => scratch.placeOf(dbName?.text));
     const bodies = this.files.flatMap((file, place) => this.#standIn(file, named.get(place) ?? []));
     for (const query of [sql, ...bodies]) {
-      const program = orSqlError(() => programOf(scratch, query));
+      const program = orSqlError(() => programOf(scratch, { sql: query }));
       if (program instanceof ToolError) throw unproven();
       const marked = program.find(({ p4 }) => marks.has(p4));
       if (marked) return marks.get(marked.p4);

@@ -5,16 +5,11 @@ import type { Entry } from "../../schema/table.ts";
 import { moduleOf, STORING_MODULES } from "../../schema/virtual.ts";
 import { nodesIn, parse, type Syntax } from "../../sql/parser.ts";
 import { foldName, tokenize, unquote } from "../../sql/tokens.ts";
-import { openLibrary } from "../../system/library.ts";
 import type { Connection } from "../ffi/connection.ts";
-import { cString } from "../ffi/symbols.ts";
+import { cString, sqlite } from "../ffi/symbols.ts";
 import { isUnshown } from "../schema/columns.ts";
 import type { StoredSchema } from "../schema/stored.ts";
 import { mayReadHidden } from "./mentions.ts";
-
-const { sqlite3_create_module: defineModule } = openLibrary({
-  sqlite3_create_module: { parameters: ["pointer", "buffer", "pointer", "pointer"], result: "i32" },
-});
 
 /** They read the full-text table that their arguments name. */
 const VOCABULARIES = ["fts4aux", "fts5vocab"];
@@ -26,7 +21,9 @@ export function dropUnlistedModules(connection: Connection): string[] {
   const unlisted = (connection.all("PRAGMA module_list").flat() as string[]).filter((name) =>
     !STORING_MODULES.includes(name) && !VOCABULARIES.includes(name) && !FUNCTIONS.test(name)
   );
-  for (const name of unlisted) defineModule(connection.handle, cString(name), null, null);
+  for (const name of unlisted) {
+    sqlite.sqlite3_create_module(connection.handle, cString(name), null, null);
+  }
   return unlisted;
 }
 

@@ -1,5 +1,4 @@
 // Indexes that no query may use, and how to load a table without them.
-import { orSqlError, ToolError } from "../../errors.ts";
 import { tableBodyOf } from "../../schema/ddl.ts";
 import { endOf, type Syntax } from "../../sql/parser.ts";
 import { foldName, spell, tokenize } from "../../sql/tokens.ts";
@@ -24,10 +23,8 @@ export function unusableIndexes(
   const suspects = connection.all(suspectsIn(stored.qualified("sqlite_schema"))) as string[][];
   return suspects.flatMap(([name, table]) => {
     // Compiled and never run: rebuilding an index takes all that defines it.
-    const error = orSqlError(() =>
-      connection.prepare(`REINDEX ${stored.qualified(name)}`).finalize()
-    );
-    return error instanceof ToolError ? { name, table, reason: error.message } : [];
+    const error = connection.compileErrorOf(`REINDEX ${stored.qualified(name)}`);
+    return error ? { name, table, reason: error.message } : [];
   });
 }
 

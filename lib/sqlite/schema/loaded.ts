@@ -3,6 +3,7 @@ import { tablesNamedIn } from "../../sql/mentions.ts";
 import { parse } from "../../sql/parser.ts";
 import { foldName } from "../../sql/tokens.ts";
 import { Connection } from "../ffi/connection.ts";
+import { MISREADS_TRIGRAMS } from "../functions/trigram_filter.ts";
 import type { Access } from "./access.ts";
 import { FileSchema } from "./file_schema.ts";
 import { unusableIndexes } from "./indexes.ts";
@@ -20,6 +21,8 @@ export class LoadedSchema {
   readonly files: FileSchema[];
   /** Not even a pragma may see what is left out. Set it before the first statement. */
   isSecret = false;
+  /** A file may have a trigram index, which this library misreads. */
+  hasFaultyTrigrams = false;
   /** Unset while a load is under way, which may be interrupted. */
   #loaded?: "declared" | "amended" = "declared";
 
@@ -108,7 +111,8 @@ export class LoadedSchema {
     }
     // pragma_table_info() would miss the module only as it runs, which is too late to add it.
     const module = Connection.extension?.module;
-    if (module && stored.mayUseModule(module)) this.connection.addExtension();
+    if (module && stored.mentions(module)) this.connection.addExtension();
+    this.hasFaultyTrigrams ||= MISREADS_TRIGRAMS && stored.mentions("trigram");
     // The authorizer will need the rows to tell strays, and cannot read them itself.
     if (this.connection.names.length > 1) void stored.rows;
     return file;

@@ -4,18 +4,11 @@
 import { ToolError } from "../../errors.ts";
 import type { SchemaRow } from "../../schema/entries.ts";
 import { quoteName } from "../../sql/tokens.ts";
-import { openLibrary } from "../../system/library.ts";
 import type { Connection } from "../ffi/connection.ts";
 import { Statement } from "../ffi/statement.ts";
 import { cString, readCString, sqlite } from "../ffi/symbols.ts";
 
-const { sqlite3_trace_v2: trace } = openLibrary({
-  sqlite3_trace_v2: {
-    parameters: ["pointer", "u32", "function", "pointer"],
-    result: "i32",
-    optional: true,
-  },
-});
+const trace = sqlite.sqlite3_trace_v2;
 
 const TRACE_ROWS = 4;
 /** It also skips the rows that do not compile. The file stays read-only. */

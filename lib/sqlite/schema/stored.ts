@@ -41,12 +41,12 @@ export class StoredSchema {
     return `${quoteName(this.name)}.${quoteName(object)}`;
   }
 
-  /** Quick to tell, as it reads no more of the schema than its virtual tables and views. */
-  mayUseModule(name: string): boolean {
+  /** Whether a virtual table's or a view's SQL has this word. Quick, as it reads no other. */
+  mentions(word: string): boolean {
     return this.connection.all(
       `SELECT 1 FROM ${
         this.qualified("sqlite_schema")
-      } WHERE rootpage = 0 AND sql LIKE '%${name}%'`,
+      } WHERE rootpage = 0 AND sql LIKE '%${word}%'`,
     ).length > 0;
   }
 

@@ -1,6 +1,5 @@
 // SQLite calls a file corrupt if it cannot compile one row of the schema, though that row may only
 // have been written by a newer SQLite, or by libSQL. This tells the two apart.
-import { orSqlError, ToolError } from "../../errors.ts";
 import type { SchemaRow } from "../../schema/entries.ts";
 import { createdIn } from "../../sql/qualifiers.ts";
 import { foldName, tokenize } from "../../sql/tokens.ts";
@@ -53,10 +52,8 @@ function isWellFormed([type, name, table, root, sql]: SchemaRow): boolean {
 function failureOf(row: SchemaRow, stored: StoredSchema, empty: Connection): string | undefined {
   const [type, name, , root, sql] = row;
   if (sql === null || foldName(name).startsWith("sqlite_")) return;
-  const reasonOn = (connection: Connection): string | undefined => {
-    const error = orSqlError(() => connection.prepare(createdIn(stored.name, sql)).finalize());
-    return error instanceof ToolError ? error.message : undefined;
-  };
+  const reasonOn = (connection: Connection): string | undefined =>
+    connection.compileErrorOf(createdIn(stored.name, sql))?.message;
   const reason = reasonOn(stored.connection);
   if (!reason?.endsWith(" already exists")) return reason;
   // A table is loaded in spite of a late error, with NULL for a column that it could not compute.
