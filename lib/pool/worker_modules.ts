@@ -98,6 +98,7 @@ import sqlite_functions_clock from "../sqlite/functions/clock.ts" with { type: "
 import sqlite_functions_costs from "../sqlite/functions/costs.ts" with { type: "text" };
 import sqlite_functions_counted_memory from "../sqlite/functions/counted_memory.ts" with { type: "text" };
 import sqlite_functions_json from "../sqlite/functions/json.ts" with { type: "text" };
+import sqlite_functions_module_filter from "../sqlite/functions/module_filter.ts" with { type: "text" };
 import sqlite_functions_printf from "../sqlite/functions/printf.ts" with { type: "text" };
 import sqlite_functions_regexp from "../sqlite/functions/regexp.ts" with { type: "text" };
 import sqlite_functions_register from "../sqlite/functions/register.ts" with { type: "text" };
@@ -108,6 +109,7 @@ import sqlite_functions_statistics from "../sqlite/functions/statistics.ts" with
 import sqlite_functions_symbols from "../sqlite/functions/symbols.ts" with { type: "text" };
 import sqlite_functions_text from "../sqlite/functions/text.ts" with { type: "text" };
 import sqlite_functions_times from "../sqlite/functions/times.ts" with { type: "text" };
+import sqlite_functions_trigram_filter from "../sqlite/functions/trigram_filter.ts" with { type: "text" };
 import sqlite_functions_uses from "../sqlite/functions/uses.ts" with { type: "text" };
 import sqlite_functions_vector_filter from "../sqlite/functions/vector_filter.ts" with { type: "text" };
 import sqlite_functions_vectors from "../sqlite/functions/vectors.ts" with { type: "text" };
@@ -119,7 +121,6 @@ import sqlite_hide_hidden_set from "../sqlite/hide/hidden_set.ts" with { type: "
 import sqlite_hide_hiding from "../sqlite/hide/hiding.ts" with { type: "text" };
 import sqlite_hide_join_check from "../sqlite/hide/join_check.ts" with { type: "text" };
 import sqlite_hide_mentions from "../sqlite/hide/mentions.ts" with { type: "text" };
-import sqlite_hide_program from "../sqlite/hide/program.ts" with { type: "text" };
 import sqlite_hide_rules from "../sqlite/hide/rules.ts" with { type: "text" };
 import sqlite_hide_stand_in_tables from "../sqlite/hide/stand_in_tables.ts" with { type: "text" };
 import sqlite_hide_virtual_tables from "../sqlite/hide/virtual_tables.ts" with { type: "text" };
@@ -261,6 +262,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/functions/costs.ts": sqlite_functions_costs,
   "sqlite/functions/counted_memory.ts": sqlite_functions_counted_memory,
   "sqlite/functions/json.ts": sqlite_functions_json,
+  "sqlite/functions/module_filter.ts": sqlite_functions_module_filter,
   "sqlite/functions/printf.ts": sqlite_functions_printf,
   "sqlite/functions/regexp.ts": sqlite_functions_regexp,
   "sqlite/functions/register.ts": sqlite_functions_register,
@@ -271,6 +273,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/functions/symbols.ts": sqlite_functions_symbols,
   "sqlite/functions/text.ts": sqlite_functions_text,
   "sqlite/functions/times.ts": sqlite_functions_times,
+  "sqlite/functions/trigram_filter.ts": sqlite_functions_trigram_filter,
   "sqlite/functions/uses.ts": sqlite_functions_uses,
   "sqlite/functions/vector_filter.ts": sqlite_functions_vector_filter,
   "sqlite/functions/vectors.ts": sqlite_functions_vectors,
@@ -282,7 +285,6 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/hide/hiding.ts": sqlite_hide_hiding,
   "sqlite/hide/join_check.ts": sqlite_hide_join_check,
   "sqlite/hide/mentions.ts": sqlite_hide_mentions,
-  "sqlite/hide/program.ts": sqlite_hide_program,
   "sqlite/hide/rules.ts": sqlite_hide_rules,
   "sqlite/hide/stand_in_tables.ts": sqlite_hide_stand_in_tables,
   "sqlite/hide/virtual_tables.ts": sqlite_hide_virtual_tables,
