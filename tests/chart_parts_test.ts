@@ -95,6 +95,8 @@ Deno.test("a chart counts nothing twice, and keeps to the order of things", asyn
     for (const sql of [beside("Everything"), beside("Large", "qty > 3"), beside("All", "id > 3")]) {
       equal((await draw("pie", sql)).type, "bar", sql);
     }
+    match((await draw("pie", `${parts} LIMIT 2`)).notices[0], /Shares are of the 2 rows/);
+    deepStrictEqual((await draw("pie", `${parts} LIMIT 9`)).notices, []);
     const rest = `WITH top AS (${parts} LIMIT 1) SELECT * FROM top UNION ALL
       SELECT 'Rest', count(*) FROM sale WHERE status NOT IN (SELECT status FROM top)`;
     deepStrictEqual(xsOf(await draw("pie", rest)), ["a  33.3%", "Rest  66.7%"]);

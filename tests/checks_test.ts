@@ -66,6 +66,20 @@ const MISTAKES = [
   ["SELECT count(*) FROM rental WHERE strftime('%Y', rented_at) = '2025' AND strftime('%Y', rented_at) = '2024'", /^logic: no row can have both/, "AND", "OR"],
   ["SELECT title FROM film WHERE length IS NULL AND length NOT IN (1, 2)", /^logic: no row can have both/, "AND", "OR"],
   ["SELECT 9007199254740993 / 2", /^integer_division: .*9,007,199,254,740,993 \/ 2/, "/ 2", "/ 2.0"],
+  [`SELECT sum(f.length) OVER (PARTITION BY rating) ${JOINED} LIMIT 1`, /^fan_out: /, "f.length", "r.amount"],
+  ["SELECT count(*) / sum(count(*)) OVER w FROM film GROUP BY rating WINDOW w AS ()", /^integer_division: /, "count", "1.0 * count"],
+  ["SELECT rating, count(*) AS 'All Films' FROM film GROUP BY 1 ORDER BY 'All Films' LIMIT 3", /^logic: ORDER BY .*Write "All Films"/, /'/g, '"'],
+  ["SELECT count(*) FROM film GROUP BY 'rating'", /^logic: GROUP BY .*Write rating/, /'/g, ""],
+  ["SELECT date(rented_at, '+1 week') FROM rental LIMIT 1", /^date_format: .*is NULL.*'week'/, "1 week", "7 days"],
+  ["SELECT strftime('%Y', rented_at, '-' || 1 || ' quarters') FROM rental LIMIT 1", /^date_format: .*'quarters'/, "quarters", "MONTHS"],
+  ["SELECT strftime('%b %Y', rented_at) FROM rental LIMIT 1", /^date_format: .*no %b/, "%b", "%%b %m"],
+  ["SELECT 30 + rented_at FROM rental LIMIT 1", /Write date\(rented_at, '\+30 days'\)/, "30 + rented_at", "date(rented_at, '+30 days')"],
+  ["SELECT rented_at - film_id FROM rental LIMIT 1", /Write date\(rented_at, -\(film_id\) \|\| ' days'\)/, "rented_at - film_id", "date(rented_at, -(film_id) || ' days')"],
+  ["SELECT title FROM film WHERE title LIKE '*Epic*'", /^no_such_value: .*not \*/, /\*/g, "%"],
+  ["SELECT title FROM film WHERE title = '%Epic%'", /^no_such_value: .*Only LIKE/, "=", "LIKE"],
+  ["SELECT count(*) FROM rental WHERE rented_at LIKE '2010%'", /^empty_result: /, "2010", "2025"],
+  ["SELECT count(*) FROM rental WHERE rented_at >= '2030-01-01'", /^empty_result: .*runs from '2025-01-01.* to '2025-/, "2030", "2025"],
+  ["SELECT title FROM film LEFT JOIN rental r USING (film_id) WHERE r.rental_id = NULL", /^null_trap: /, "=", "IS"],
   ["SELECT title FROM film WHERE length BETWEEN 120 AND 90", /^logic: .*lower bound/, "120", "80"],
   ["SELECT title FROM film WHERE rating <> 'G' OR rating <> 'R'", /^logic: .*NOT IN/, "OR", "AND"],
   ["SELECT title FROM film WHERE rating = 'G' OR 'R'", /^logic: .*IN \(/, "'R'", "rating = 'R'"],
@@ -117,6 +131,8 @@ const RIGHT = [
   "SELECT title FROM film, (SELECT avg(length) AS mean FROM film) WHERE length > mean AND length >= 90 AND length <= 200",
   "SELECT title FROM film WHERE film_id = '3' AND category_id = (SELECT category_id FROM film WHERE film_id = 3)",
   "SELECT * FROM revenue_by_category",
+  "SELECT 'rating' AS kind, count(*) FROM film GROUP BY 1 ORDER BY kind",
+  `SELECT rental_id, avg(f.length) OVER (PARTITION BY f.film_id), sum(r.amount) OVER (ORDER BY rental_id) ${JOINED}`,
   "SELECT title FROM film WHERE film_id = 3 AND film_id = '03' AND rating COLLATE NOCASE IN ('g', 'pg', 'r')",
   "SELECT title FROM film WHERE rating = 'G' AND rating = 'g' COLLATE NOCASE AND title LIKE '%' AND title NOT LIKE 'z'",
   "SELECT count(*) FROM film WHERE (length > 90 AND rating = 'G') OR rating = 'R'",
@@ -173,6 +189,10 @@ Deno.test("a query that runs but is probably wrong", async (t) => {
     match(await server.text("execute_sql", { sql }), /\[\[1\]\]|Write \+body LIKE/);
     const { rows } = await server.call("execute_sql", { sql: sql.replace("body", "+body") });
     deepStrictEqual(rows, [[1]]);
+  });
+
+  await t.step("once for a chain of divisions", async () => {
+    equal((await noticesOn("SELECT length / 7 / 3 FROM film")).length, 1);
   });
 
   await t.step("also in its parameters", async () => {

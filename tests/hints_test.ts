@@ -12,6 +12,10 @@ const HINTS = [
     /is in customer.*JOIN rental ON rental\.film_id = f\.film_id JOIN customer ON/,
   ],
   ["SELECT film_id FROM film f, rental", /f\.film_id \(table film\) or rental\.film_id/],
+  [
+    "SELECT 1 FROM film f JOIN actor a ON a.actor_id = f.actor_id",
+    /^film has no actor_id.*JOIN film_actor ON .* JOIN actor a ON/,
+  ],
   ["SELECT a.id FROM actor a", /a\.actor_id/],
   ["WITH totals AS (SELECT 1) SELECT * FROM total", /Did you mean totals/],
   ["WITH t AS (SELECT sum(amount) total FROM rental) SELECT totl FROM t", /Did you mean t\.total/],
@@ -68,6 +72,15 @@ Deno.test("errors carry the fix", async (t) => {
     }
   });
 
+  await t.step("for what an older library lacks, by another way to write it", async () => {
+    for (
+      const [sql, hint] of [
+        ["SELECT if(length > 1, 1, titel) FROM film", /^(Write CASE|Did you mean)/],
+        ["SELECT group_concat(titel ORDER BY 1) FROM film", /^(Sort in a subquery|Did you mean)/],
+      ]
+    ) match((await server.failure("execute_sql", { sql })).hint, hint);
+  });
+
   await t.step("in a full-text search", async () => {
     const hint = async (sql) => (await server.failure("execute_sql", { sql })).hint;
     match(
@@ -101,7 +114,7 @@ Deno.test("errors carry the fix", async (t) => {
     );
     deepStrictEqual(
       await notices("SELECT * FROM actor WHERE first_name = 'PENELOPE' AND actor_id < 0"),
-      ["empty_result: no row passes actor_id < 0."],
+      ["empty_result: no row passes actor_id < 0; in actor it runs from 1 to 20."],
     );
     match(
       (await notices("WITH a AS (SELECT * FROM actor) SELECT * FROM a WHERE first_name = 'omar'"))[

@@ -63,6 +63,10 @@ Deno.test("explain_sql as an adviser", async (t) => {
     );
     match(await warnings("SELECT * FROM shop JOIN sale ON shop_code = code"), /automatic index/);
     match(await warnings("SELECT * FROM shop, sale"), /^Cross join/);
+    match(
+      await warnings("SELECT * FROM shop JOIN sale ON instr(shop_code, code)"),
+      /^Full scan.*repeated/,
+    );
     equal(await warnings("SELECT * FROM sale WHERE day = 3"), undefined);
   });
 

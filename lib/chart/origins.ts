@@ -3,6 +3,7 @@ import { commonAmount, type Origin, type QueryFacts } from "../plot/facts.ts";
 import { signatureOf } from "../query/conditions.ts";
 import {
   choiceIn,
+  integerOf,
   isAggregate,
   isCall,
   isOperation,
@@ -50,6 +51,7 @@ export function factsOf(model: Model | undefined): QueryFacts {
     }),
     isRaw: !isOpaque && !scopes.some((scope) => scope.isAggregate),
     isOrdered: sortKeys.length > 0,
+    limit: integerOf(root.limit),
   };
 }
 

@@ -2,8 +2,9 @@
 import { isCall } from "../query/expressions.ts";
 import { affinityOf } from "../query/types.ts";
 import type { Check } from "./check.ts";
+import { misformatted, unknownModifier } from "./dates/arguments.ts";
 import { comparedWithNumber, miscompared, misspelt } from "./dates/comparing.ts";
-import { miscomputed, misformatted, misread } from "./dates/computing.ts";
+import { miscomputed, misread } from "./dates/computing.ts";
 import { type Dated, datedOf, remedy, storage } from "./dates/dated.ts";
 import { orderedTermsOf } from "./inspection.ts";
 
@@ -14,7 +15,7 @@ export const dateFormat: Check = {
   async *find(inspection) {
     for (const part of inspection.parts) {
       const finding = isCall(part, ...DATE_FUNCTIONS)
-        ? misformatted(part) ?? await misread(inspection, part)
+        ? misformatted(part) ?? unknownModifier(part) ?? await misread(inspection, part)
         : await miscomputed(inspection, part);
       if (finding) yield finding;
     }

@@ -37,7 +37,7 @@ export const duplicateRows: Check = {
     const which = counts[0] === rows.length && rows.length !== rowCount ? "first " : "";
     const [all, distinct] = counts.map(counted);
     const joined = repeaters.slice(0, 3).map(named).join(", ");
-    yield `of the ${which}${all} rows, ${distinct} are distinct; ` +
+    yield `of the ${which}${all} rows, ${distinct} ${counts[1] === 1 ? "is" : "are"} distinct; ` +
       `the join with ${joined} can repeat them. For each once, use DISTINCT or EXISTS.`;
   },
 };

@@ -1,12 +1,15 @@
 // Which part of a query left it without rows.
 import { countsRows, isOperation, referencesIn } from "../query/expressions.ts";
 import type { Expression, Scope, Select } from "../query/model.ts";
+import { comparisonsIn } from "../query/predicates.ts";
 import { spell, withCommonTables } from "../query/spelling.ts";
+import { quoteTable, spellTable } from "../schema/spelling.ts";
 import type { Check } from "./check.ts";
 import type { Inspection } from "./inspection.ts";
 import { selecting, spelled, type Variation } from "./probes.ts";
+import { probeFormOf } from "./samples.ts";
 import { unsplitSearches } from "./unsplit_searches.ts";
-import { named, quoted } from "./wording.ts";
+import { named, quoted, shown } from "./wording.ts";
 
 const MOST_CONDITIONS = 8;
 
@@ -90,7 +93,7 @@ async function causeInScope(
     if (isAlone) {
       return await causeInSubqueries(inspection, condition) ??
         await causeInJoin(inspection, scope, condition) ??
-        `no row passes ${quoted(condition)}.`;
+        `no row passes ${quoted(condition)}${await extentFor(inspection, condition)}.`;
     }
   }
   for (let count = 2; count <= Math.min(where.length, MOST_CONDITIONS); count++) {
@@ -100,6 +103,23 @@ async function causeInScope(
     ) continue;
     return `no row passes ${quoted(some.pop()!)} as well as ${some.map(quoted).join(" AND ")}.`;
   }
+}
+
+/** Where the stored values lie, for a condition that asks for a range of them. */
+async function extentFor(inspection: Inspection, condition: Expression): Promise<string> {
+  const range = comparisonsIn(condition).find(({ operator, operands }) =>
+    /^([<>]=?|BETWEEN)$/.test(operator) && referencesIn(operands).length === 0
+  );
+  const form = range && probeFormOf(range.subject);
+  if (!form) return "";
+  // Each by itself can use an index.
+  const ends = ["min", "max"].map((end) =>
+    `(SELECT ${end}(${form.sql}) FROM ${quoteTable(form.table)})`
+  );
+  const [[least = null, most] = []] = await inspection.fact(`SELECT ${ends}`) ?? [];
+  return least === null
+    ? ""
+    : `; in ${spellTable(form.table)} it runs from ${shown(least)} to ${shown(most)}`;
 }
 
 /** A condition that rows of its own table do pass. */

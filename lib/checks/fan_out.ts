@@ -1,12 +1,6 @@
 // A sum or an average over rows that a join repeats.
 import { Settled } from "../query/dependencies.ts";
-import {
-  choiceIn,
-  isAggregate,
-  isOperation,
-  referencesIn,
-  windowTermsOf,
-} from "../query/expressions.ts";
+import { choiceIn, isAggregate, isOperation, referencesIn } from "../query/expressions.ts";
 import { inputsOf, storedColumnOf } from "../query/lineage.ts";
 import type { Call, Expression, Source } from "../query/model.ts";
 import { spell } from "../query/spelling.ts";
@@ -27,8 +21,8 @@ export const fanOut: Check = {
   async *find(inspection) {
     const reported = new Set<Source>();
     for (const call of inspection.parts.filter(isOverRows)) {
-      const groups = call.role === "aggregate" ? call.scope.groupBy : [];
-      for (const value of suspectsIn(call, inspection)) {
+      const groups = call.role === "aggregate" ? call.scope.groupBy : call.partitionBy;
+      for (const value of suspectsIn(call, groups, inspection)) {
         const grain = grainOf(call.scope, [value], groups);
         if (!grain || grain.repeaters.length === 0 || reported.has(grain.source)) continue;
         if (call.name !== "count" && isLookedUpPerUnit(value, grain)) continue;
@@ -40,10 +34,10 @@ export const fanOut: Check = {
   },
 };
 
-/** An aggregate, or a window over all the rows as they are joined. */
+/** An aggregate, or a window over rows that are not grouped. */
 function isOverRows(part: Expression): part is Call {
   return isAggregate(part) ||
-    part.kind === "call" && part.role === "window" && windowTermsOf(part).length === 0 &&
+    part.kind === "call" && part.role === "window" &&
       !part.scope.isAggregate;
 }
 
@@ -88,13 +82,13 @@ function isLookedUpPerUnit(value: Expression, { source }: Grain): boolean {
 }
 
 /** A count over a join is mostly meant, unless it counts a key, or the join has two counted branches. */
-function suspectsIn(call: Call, { parts }: Inspection): Expression[] {
+function suspectsIn(call: Call, groups: Expression[], { parts }: Inspection): Expression[] {
   const { name, scope, args: [arg] } = call;
   const [reference] = referencesIn(call.args);
   if (call.isDistinct || !reference || scope.select.isCorrelated) return [];
   if (name === "sum" || name === "total") return valuesIn(arg);
   // What is the same throughout a group keeps its average, and counts its rows.
-  const isOfGroup = new Settled(scope, scope.groupBy).has(arg);
+  const isOfGroup = new Settled(scope, groups).has(arg);
   if (name === "avg") return isOfGroup ? [] : valuesIn(arg);
   const countsBranch = (other: Expression): boolean =>
     isAggregate(other) && other.scope === scope && !other.isDistinct &&

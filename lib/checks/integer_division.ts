@@ -27,10 +27,12 @@ const SHARE = /^(rate|ratio|share|percent(age)?|pct|avg|average|mean|per)$/;
 export const integerDivision: Check = {
   name: "integer_division",
   async *find(inspection) {
+    // Mending a / b / c mends a / b too.
+    const mended = new Set<Expression>();
     for (const division of inspection.parts.filter((part) => isOperation(part, "/"))) {
       const { scope, args } = division;
       if (
-        args.some((arg) => isReal(arg)) || scope.select.isCorrelated ||
+        mended.has(division) || args.some((arg) => isReal(arg)) || scope.select.isCorrelated ||
         isMeant(division, inspection)
       ) continue;
       const isOfGroups = partsOf(division).some((part) =>
@@ -47,6 +49,7 @@ export const integerDivision: Check = {
          WHERE typeof(c0 / c1) = 'integer' AND c0 % c1 <> 0 LIMIT 1`,
       ) ?? [];
       if (!row) continue;
+      for (let one = args[0]; isOperation(one, "/"); one = one.args[0]) mended.add(one);
       const [a, b, quotient] = row.map(counted);
       const where = variation.sample && isOfGroups ? " in a sample" : "";
       yield `${quoted(division)} divides integers and drops the fraction: ` +

@@ -1,7 +1,7 @@
 // Conditions that cannot mean what they seem to.
 import type { Check } from "./check.ts";
 import { foregoneConditions } from "./logic/conditions.ts";
-import { loneRowGroups, selfAggregates } from "./logic/groups.ts";
+import { loneRowGroups, namesAsText, selfAggregates } from "./logic/groups.ts";
 import { undoneJoins } from "./logic/outer_joins.ts";
 import { detachedSubqueries } from "./logic/subqueries.ts";
 
@@ -14,6 +14,7 @@ export const logic: Check = {
       yield* undoneJoins(inspection, scope);
       yield* loneRowGroups(inspection, scope);
       yield* selfAggregates(scope);
+      yield* namesAsText(scope);
     }
   },
 };

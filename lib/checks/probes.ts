@@ -1,6 +1,6 @@
 // The SQL of probes: a scope of the query, cut short at one clause or with other results.
-import { partsOf } from "../query/expressions.ts";
 import { LIMITS } from "../limits.ts";
+import { partsOf } from "../query/expressions.ts";
 import type { Expression, Scope, Source } from "../query/model.ts";
 import { spell, spellColumnOf, withCommonTables } from "../query/spelling.ts";
 import { quoteTable } from "../schema/spelling.ts";
@@ -48,6 +48,7 @@ export function selecting(scope: Scope, columns: string[], variation: Variation 
   if (through !== "rows") {
     sql += clause("GROUP BY", spelled(groupBy)) + clause("HAVING", spelled(having), " AND ");
   }
+  if (scope.windows) sql += ` WINDOW ${spell(scope.windows)}`;
   if (/order|limit/.test(through) && select.scopes.length === 1) {
     const terms = select.orderBy.map(({ expression, isDescending, nulls }) =>
       `${spell(expression)}${isDescending ? " DESC" : ""}${nulls ? ` NULLS ${nulls}` : ""}`

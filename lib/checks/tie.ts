@@ -47,7 +47,8 @@ function canTie(scope: Scope): boolean {
   const { scopes, orderBy, use } = scope.select;
   if (scopes.length > 1 || orderBy.length === 0 || use === "exists") return false;
   const settled = new Settled(scope, orderBy.map(({ expression }) => expression));
-  const isRandom = orderBy.some(({ expression }) => isCall(expression, "random"));
-  return !isRandom && !scope.results.every(({ expression }) => settled.has(expression)) &&
+  const asksNoOrder = orderBy.some(({ expression }) => isCall(expression, "random")) ||
+    orderBy.every(({ expression }) => expression.kind === "value");
+  return !asksNoOrder && !scope.results.every(({ expression }) => settled.has(expression)) &&
     !(scope.isAggregate && scope.groupBy.every((one) => settled.has(one)));
 }

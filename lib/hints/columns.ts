@@ -2,8 +2,10 @@
 import type { Graph } from "../catalog/graph.ts";
 import { linksOf } from "../catalog/links.ts";
 import type { Database } from "../databases/database.ts";
+import { conditionsOf } from "../query/expressions.ts";
 import type { Field, Model, Scope, Source, Unknown } from "../query/model.ts";
 import { aliased, findField } from "../query/names.ts";
+import { comparisonsIn } from "../query/predicates.ts";
 import { spellReference } from "../query/spelling.ts";
 import { findColumn, listColumns } from "../schema/columns.ts";
 import { nearest } from "../schema/nearest.ts";
@@ -61,6 +63,8 @@ export async function unknownColumnHint(
   const visible = visibleSources(scope);
   const misplaced = misplacedDatabaseHint(database, unknown, visible);
   if (misplaced) return misplaced;
+  const detour = await detourHint(database, unknown);
+  if (detour) return detour;
   const inSight = ownersOf(visible, name);
   if (inSight.length > 0) return `Write ${inSight.join(" or ")}.`;
   if (aliased(scope, name)) {
@@ -93,6 +97,22 @@ export async function unknownColumnHint(
     ...elsewhere || close.length > 0 ? [] : listings(name, meant, graph?.tables ?? []),
   ];
   return hints.filter(Boolean).join(" ") || undefined;
+}
+
+/** In `a.key = b.key` where only a has the column, writing a.key for b.key would mend nothing. */
+async function detourHint(database: Database, unknown: Unknown): Promise<string | undefined> {
+  const { qualifier = "", name, scope } = unknown;
+  const [other] = conditionsOf(scope).flatMap(comparisonsIn)
+    .find(({ subject, operator }) => subject === unknown && operator === "=")?.operands ?? [];
+  const from = scope.sources.find(({ label }) => foldName(label) === foldName(qualifier));
+  const goal = other?.kind === "column" && other.source;
+  const owners = scope.sources.filter((source) => findField(source, name));
+  if (!from?.table || !goal || !goal.table || owners.length !== 1 || owners[0] !== goal) return;
+  const links = await database.holding(goal.table).briefly(database.slice(LINKS_MS), linksOf);
+  const joins = links?.graph.joinsTo(goal.table, [from], goal.label);
+  const lacking = spellTable(from.table);
+  return joins &&
+    `${lacking} has no ${spellName(name)}. From ${lacking}, write ${joins.join(" ")}.`;
 }
 
 function fieldsIn(sources: Source[]): { source: Source; field: Field }[] {

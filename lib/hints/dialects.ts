@@ -42,7 +42,6 @@ const FUNCTION_FORMS: [string, string][] = [
   ["from_unixtime to_timestamp", "datetime(seconds, 'unixepoch')"],
   ["unix_timestamp", "unixepoch(d)"],
   ["nvl isnull", "ifnull(a, b)"],
-  ["if", "iif(condition, a, b)"],
   ["decode nvl2", "CASE … WHEN … THEN … END"],
   ["len char_length character_length", "length(text)"],
   ["datalength", "octet_length(x)"],

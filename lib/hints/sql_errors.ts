@@ -39,8 +39,9 @@ async function hintsFor(
   failure: Failure,
 ): Promise<(string | undefined)[]> {
   const [{ sql }, { reason, offset }] = [query, failure];
-  const shortfall = shortfallOf(versionNeededBy(sql));
-  if (shortfall) return [shortfall];
+  const need = versionNeededBy(sql);
+  const shortfall = shortfallOf(need);
+  if (shortfall) return [need!.instead, shortfall];
   const tokens = tokenize(sql);
   const named = await namedThingsFor(database, tokens);
   // These can each show as a syntax error or as an unknown name.

@@ -58,7 +58,8 @@ function scan(visit: Visit): LoopCost {
   const joins = times > 1 && usage
     ? usage.seeks.filter(({ kind, isConstant }) => kind === "equal" && !isConstant)
     : [];
-  const isCross = isInner && usage && joins.length === 0 && usage.source.args.length === 0;
+  const isCross = isInner && usage && joins.length === 0 && !usage.isJoined &&
+    usage.source.args.length === 0;
   const kind = times <= 1 ? "scan" : isCross ? "cross join" : "repeated scan";
   const perRow = usage && scope && onlyCounts(scope, usage) ? MICROSECONDS.count : rowCost(visit);
   const filters = usage ? statistics.filters(usage.source) : [];

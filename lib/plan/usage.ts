@@ -6,6 +6,7 @@ import {
   isOperation,
   operandsOf,
   partsOf,
+  referencesIn,
 } from "../query/expressions.ts";
 import { computedBy, inputsOf, storedColumnOf, storedFormOf } from "../query/lineage.ts";
 import type { Expression, Model, Operator, Scope, Source } from "../query/model.ts";
@@ -37,6 +38,8 @@ export interface Usage {
   /** The orders in which reading its rows would spare a sort or a search. */
   orders: string[][];
   groupTerms: string[];
+  /** A condition relates it to another source, whether or not an index could serve that. */
+  isJoined: boolean;
   needed: Set<Column>;
 }
 
@@ -63,7 +66,7 @@ export function usagesOf(model: Model): Usages {
     const { table, select } = source;
     if (!table || select) continue;
     const lists = { seeks: [], filters: [], orders: [], groupTerms: [] };
-    bySource.set(source, { source, table, ...lists, needed: new Set() });
+    bySource.set(source, { source, table, ...lists, isJoined: false, needed: new Set() });
   }
   for (const { source, column } of inputsOf(computedBy(model))) {
     bySource.get(source)!.needed.add(column);
@@ -74,6 +77,9 @@ export function usagesOf(model: Model): Usages {
     const sides = operandsOf(condition, "OR").map((side) => termsOf(side).flatMap(seeksIn));
     if (sides.length > 1) alternatives.push(sides.flatMap((seeks) => seeks.slice(0, 1)));
     else for (const seek of sides[0]) bySource.get(seek.source)!.seeks.push(seek);
+    if (new Set(referencesIn(condition).map(({ source }) => source)).size > 1) {
+      for (const { source } of inputsOf(condition)) bySource.get(source)!.isJoined = true;
+    }
     const form = storedFormOf(condition);
     const lacksValues = partsOf(condition).some((one) =>
       one.kind === "value" && one.value === undefined

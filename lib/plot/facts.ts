@@ -29,6 +29,7 @@ export interface QueryFacts {
   /** It is known to have no aggregate at all. */
   isRaw: boolean;
   isOrdered: boolean;
+  limit?: number;
 }
 
 /** Only amounts of one sort add up to anything. */

@@ -1,6 +1,6 @@
 // From a query's whole result to a chart. It is pure and synchronous, and runs in a worker.
 import { type Axis, axisOf } from "./axis.ts";
-import { labelOf } from "./cells.ts";
+import { count, labelOf } from "./cells.ts";
 import type { Result } from "./column.ts";
 import { coursesOf } from "./curves.ts";
 import { figuresIn, transposed } from "./figures.ts";
@@ -24,6 +24,9 @@ export function plot(given: Result, spec: ChartSpec): Plot {
   const axis = axisOf(asked.type, roles, result, notes);
   const { traces: all, yNames, isSummed } = tracesOf(asked.type, roles, axis, notes);
   const type = formOf(asked.type, all, roles, axis, notes);
+  if (type === "pie" && !figures && given.rowCount === given.limit) {
+    notes.push(`Shares are of the ${count(given.rowCount, "row")} that the query's LIMIT keeps.`);
+  }
   const extremes = extremesOf(all, axis, roles);
 
   const traces = limitSeries(type, all, axis, notes);

@@ -110,5 +110,5 @@ export function limitDots(traces: Trace[], notes: string[]): void {
       peaks.has(row) || at * GOLDEN_RATIO % 1 < 0.97 * MOST.dots / total
     );
   }
-  notes.push(`Showing an even sample of ${count(total, "point")}, with the extremes.`);
+  notes.push(`Showing an even sample of the ${count(total, "point")}, with the extremes.`);
 }

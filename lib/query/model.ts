@@ -68,6 +68,8 @@ export interface Scope extends Span {
   where: Expression[];
   groupBy: Expression[];
   having: Expression[];
+  /** What follows the word WINDOW. */
+  windows?: Span;
   /** The rows of VALUES after the first. */
   moreRows: Expression[][];
   isDistinct: boolean;

@@ -101,6 +101,8 @@ function resolveScope(node: Syntax.OneSelect, select: Select, around: Context): 
 
   scope.from = node.from && spanOf(node.from, around.script);
   const deferred = node.from ? resolveSources(node.from, scope, around) : [];
+  scope.windows = node.windowClause &&
+    { ...spanOf(node, around.script), start: node.windowClause[0].name.span.offset };
   for (const { name, window } of node.windowClause ?? []) {
     windows.set(foldName(name.text), resolveWindow(window, forResults));
   }

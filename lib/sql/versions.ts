@@ -1,7 +1,7 @@
 // What SQLite has gained since 3.37, less what lib/sqlite/functions supplies on any library.
+import { compareVersions, type Need } from "../system/library.ts";
 import { type Call, callsIn, hasKeywords } from "./calls.ts";
 import { keywordOf, spell, type Token, tokenize } from "./tokens.ts";
-import { compareVersions, type Need } from "../system/library.ts";
 
 const AGGREGATES = /^(group_concat|string_agg|json_group_\w+|avg|count|max|min|sum|total)$/;
 
@@ -50,8 +50,11 @@ const FTS5_OPTIONS: [string, string, RegExp][] = [
   ["3.47", "locale", /^locale ?=/i],
 ];
 
+/** `instead` is what a query can write on any library, where that is simple. */
+type Feature = Need & { instead?: string };
+
 /** The newest thing that a query or a CREATE statement uses and an older library would refuse. */
-export function versionNeededBy(sql: string): Need | undefined {
+export function versionNeededBy(sql: string): Feature | undefined {
   const tokens = tokenize(sql);
   const syntax = SYNTAX.filter(([, , isUsed]) => isUsed(tokens))
     .map(([version, feature]) => ({ feature, version }));
@@ -59,17 +62,19 @@ export function versionNeededBy(sql: string): Need | undefined {
     .sort((a, b) => compareVersions(b.version, a.version))[0];
 }
 
-function needsOf({ name, args }: Call): Need[] {
+function needsOf({ name, args }: Call): Feature[] {
   if (name === "fts5") {
     return FTS5_OPTIONS.filter(([, , option]) => args.some((arg) => option.test(spell(arg))))
       .map(([version, option]) => ({ feature: `the FTS5 option ${option}`, version }));
   }
   if (AGGREGATES.test(name) && args.some((arg) => hasKeywords(arg, "ORDER BY"))) {
-    return [{ feature: "ORDER BY inside an aggregate", version: "3.44" }];
+    const instead = "Sort in a subquery, and aggregate over that.";
+    return [{ feature: "ORDER BY inside an aggregate", version: "3.44", instead }];
   }
   const [version] = FUNCTIONS.find(([, form]) => form.test(`${name}/${args.length}`)) ?? [];
   const count = /^(iif|json_valid)$/.test(name) ? ` with ${args.length} arguments` : "";
-  return version ? [{ feature: `${name}()${count}`, version }] : [];
+  const instead = /^ii?f$/.test(name) ? "Write CASE WHEN … THEN … ELSE … END." : undefined;
+  return version ? [{ feature: `${name}()${count}`, version, instead }] : [];
 }
 
 function hasJoin(tokens: Token[], side: string): boolean {

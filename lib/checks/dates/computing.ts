@@ -57,19 +57,6 @@ function mayShiftEpoch(modifier: string): boolean {
   return /^\W*\d+ (year|day|second)s?$/.test(modifier) && parseInt(modifier) >= 31;
 }
 
-/** The format letters of other databases and languages, or the arguments in their order. */
-export function misformatted(call: Call): string | undefined {
-  if (call.name !== "strftime" || call.args.length < 2) return;
-  const [format, second] = call.args.map((one) => one.kind === "value" ? String(one.value) : "");
-  if (second.includes("%")) {
-    return `${quoted(call)} has its arguments swapped. The format is first.`;
-  }
-  if (format !== "" && !format.includes("%")) {
-    return `${quoted(call)} gives its format as it stands. Write %Y, %m and %d.`;
-  }
-  if (/%Y[-/年]?%M/.test(format)) return `%M in ${quoted(call)} is the minute. The month is %m.`;
-}
-
 /** Arithmetic on text reads only the year at its start. So does a cast to a date type. */
 export async function miscomputed(
   inspection: Inspection,
@@ -85,10 +72,15 @@ export async function miscomputed(
   ];
   if (!areDates.includes(true)) return;
   const [a, b] = part.args.map(quoted);
+  const [date, days] = areDates[0] ? [a, b] : [b, a];
+  // A modifier is text, so only a number can be written into it as it stands.
+  const shift = /^\d+$/.test(days)
+    ? `'${part.operator}${days} days'`
+    : `${part.operator}(${days}) || ' days'`;
   return `${quoted(part)} works on the years alone, as dates are text. ` +
-    (areDates[1]
+    (areDates[1] && part.operator === "-"
       ? `For days, write julianday(${a}) - julianday(${b}).`
-      : `Write date(${a}, '${part.operator}${b} days').`);
+      : `Write date(${date}, ${shift}).`);
 }
 
 async function isDateText(inspection: Inspection, expression: Expression): Promise<boolean> {

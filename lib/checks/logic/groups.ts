@@ -1,15 +1,40 @@
-// Groups that leave an aggregate nothing to work on.
+// A GROUP BY or an ORDER BY that does nothing.
 import { Settled } from "../../query/dependencies.ts";
-import { integerOf, isAggregate, isCall, isSame, partsOf } from "../../query/expressions.ts";
+import {
+  integerOf,
+  isAggregate,
+  isCall,
+  isSame,
+  partsOf,
+  textValueOf,
+} from "../../query/expressions.ts";
 import { inputsOf } from "../../query/lineage.ts";
 import type { Expression, Scope } from "../../query/model.ts";
 import { comparisonsIn } from "../../query/predicates.ts";
 import { spell } from "../../query/spelling.ts";
+import { spellName } from "../../schema/spelling.ts";
 import type { Table } from "../../schema/table.ts";
 import { isNameOfThing } from "../../schema/words.ts";
+import { foldName } from "../../sql/tokens.ts";
 import type { Inspection } from "../inspection.ts";
 import { affordable, selecting } from "../probes.ts";
 import { quoted } from "../wording.ts";
+
+/** A name in single quotes is text, and so the same for every row. */
+export function namesAsText({ groupBy, results, sources, select }: Scope): string[] {
+  const names = [...results, ...sources.flatMap(({ fields }) => fields)].map(({ name }) => name);
+  const clauses = { "GROUP BY": groupBy, "ORDER BY": select.orderBy.map((one) => one.expression) };
+  return Object.entries(clauses).flatMap(([clause, terms]) =>
+    terms.flatMap((term) => {
+      const text = textValueOf(term);
+      const isMeant = text === undefined || results.some(({ expression }) => expression === term);
+      const name = !isMeant && names.find((one) => foldName(one) === foldName(text));
+      return name
+        ? `${clause} ${quoted(term)} takes that text, not the column. Write ${spellName(name)}.`
+        : [];
+    })
+  );
+}
 
 /** As avg(x) is under GROUP BY x. */
 export function selfAggregates({ groupBy, results }: Scope): string[] {

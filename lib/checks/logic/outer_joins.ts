@@ -58,8 +58,10 @@ function rejectsUnmatched(condition: Expression, source: Source): boolean {
   if (isOperation(condition, "OR")) {
     return condition.args.every((one) => rejectsUnmatched(one, source));
   }
-  return comparisonsIn(condition).some(({ subject, operator }) =>
-    !operator.startsWith("IS") && referencesIn(subject).some((one) => one.source === source) &&
+  return comparisonsIn(condition).some(({ subject, operator, operands: [other] }) =>
+    // With `= NULL` it seeks those very rows, and another check says how.
+    !operator.startsWith("IS") && !(other?.kind === "value" && other.value === null) &&
+    referencesIn(subject).some((one) => one.source === source) &&
     (subject.kind === "column" || subject.kind === "call" && !TAKES_NULL.test(subject.name))
   );
 }

@@ -51,11 +51,8 @@ export async function remedyFor(
   const sure = alike.filter((one) => isProved || one.toLowerCase() === text.toLowerCase());
   if (sure.some((one) => asked.includes(one))) return;
   if (sure.length > 0) {
-    const why =
-      operator === "LIKE" && /[^\p{ASCII}]/u.test(text) && text.toUpperCase() !== text.toLowerCase()
-        ? " LIKE ignores the case of ASCII letters only."
-        : "";
-    return { text: `, but has ${sure.slice(0, 3).map(shown).join(", ")}.${why}`, isSure: true };
+    const examples = sure.slice(0, 3).map(shown).join(", ");
+    return { text: `, but has ${examples}.${ruleBehind(sought)}`, isSure: true };
   }
   if (values.length > 0 && values.every((value) => value instanceof Uint8Array)) {
     const hex = text.replace(/[-{}]/g, "");
@@ -84,6 +81,15 @@ export async function remedyFor(
   const more = values.length > LISTED_VALUES ? ` and ${values.length - LISTED_VALUES} more` : "";
   const which = isWhole ? "values are" : "first rows have";
   return { text: `; its ${which} ${listed}${more}.`, isSure: false };
+}
+
+/** Where the operator does not work as the text suggests that it was thought to. */
+function ruleBehind({ operator, text }: Sought): string {
+  if (operator === "=") return /^%|\D%$/.test(text) ? " Only LIKE takes % for any text." : "";
+  if (operator === "GLOB") return text.includes("%") ? " GLOB takes * for any text, not %." : "";
+  if (text.includes("*")) return " LIKE takes % for any text, not *.";
+  const hasOtherLetters = /\P{ASCII}/u.test(text) && text.toUpperCase() !== text.toLowerCase();
+  return hasOtherLetters ? " LIKE ignores the case of ASCII letters only." : "";
 }
 
 /** The first distinct values of `v`, and its texts, with any further ones that resemble `text`. */

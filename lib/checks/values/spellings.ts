@@ -47,9 +47,12 @@ export function spellingsOf(typed: string, stored: string[]): string[] {
 /** The stored texts that a pattern would match if case and accents did not count. */
 export function looseMatchesOf(pattern: string, stored: string[]): string[] {
   const pieces = pattern.split(/[%_*?]/).map(loosely).filter(Boolean);
+  // Digits recur all through a date or a code, so '2030%' says nothing of 2021-02-03 00:00.
+  const isAnchored = /^\d\P{L}*$/u.test(pattern);
   return stored.filter((text) => {
     const form = loosely(text);
     let from = 0;
+    if (isAnchored && !form.startsWith(pieces[0])) return false;
     return pieces.length > 0 && pieces.every((piece) => {
       const at = form.indexOf(piece, from);
       from = at + piece.length;
