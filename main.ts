@@ -1,6 +1,6 @@
 import { exitWith } from "./lib/cli/exit.ts";
 import { helpText } from "./lib/cli/help.ts";
-import { parseOptions } from "./lib/cli/options.ts";
+import { parseOptions } from "./lib/cli/parse.ts";
 import { PRODUCT } from "./lib/product.ts";
 import { checkLibrary } from "./lib/system/library.ts";
 
@@ -19,10 +19,7 @@ try {
       if (!await (await import("./lib/cli/doctor.ts")).doctor(options)) Deno.exitCode = 1;
       break;
     case "audit":
-      await (await import("./lib/cli/audit_report.ts")).printAuditReport(
-        options.paths[0],
-        options.json,
-      );
+      await (await import("./lib/cli/audit_report.ts")).printAuditReport(options);
       break;
     case "help":
       console.log(helpText());

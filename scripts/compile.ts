@@ -2,7 +2,8 @@
 // A standalone binary that may read those paths, and do what those server options need.
 import { dirname, join, resolve } from "node:path";
 import { exitWith } from "../lib/cli/exit.ts";
-import { parseOptions, UsageError } from "../lib/cli/options.ts";
+import { UsageError } from "../lib/cli/options.ts";
+import { parseOptions } from "../lib/cli/parse.ts";
 import {
   BUNDLE_FLAGS,
   grantsFor,

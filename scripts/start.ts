@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { exitWith } from "../lib/cli/exit.ts";
 import { launch } from "../lib/cli/launch.ts";
-import { parseOptions } from "../lib/cli/options.ts";
+import { parseOptions } from "../lib/cli/parse.ts";
 
 // A task runs in the project's folder, but paths are typed where the user stands.
 Deno.chdir(Deno.env.get("INIT_CWD") ?? ".");

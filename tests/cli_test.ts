@@ -21,6 +21,22 @@ import { LACKS } from "./support/systems.ts";
 
 const TABLE = "CREATE TABLE t AS SELECT 42 AS a";
 
+const WRONG_LINES = {
+  "--verbatim": /no option --verbatim\. See/,
+  "--timeout 5": /Did you mean --timeout-ms\?/,
+  "—hid t": /Did you mean --hide\?/,
+  "--allow-read=a.db": /It is Deno's/,
+  "--max-chars 12": /a whole number from 500/,
+  "--timeout-ms": /takes N after it/,
+  "--hide --notes n": /--hide takes TABLE/,
+  "--host 0.0.0.0": /needs --http/,
+  "--http 0 --host 127.0.0.1:80": /with no port/,
+  "doctor --json": /only for audit/,
+  "config emacs a.db": /one of cursor/,
+  "config cursor": /needs a database/,
+  "audit": /one log file/,
+};
+
 Deno.test("--help, --version and a wrong command line follow convention", async () => {
   const cli = (...args) => run(serverCommand({ read: [], args }));
   deepStrictEqual(await cli("--version"), {
@@ -28,23 +44,48 @@ Deno.test("--help, --version and a wrong command line follow convention", async 
     stdout: `sqlite-mcp-server ${manifest.version}\n`,
     stderr: "",
   });
-  match((await cli("-h")).stdout, /Usage:[^]*--audit-log FILE/);
-  for (
-    const args of [
-      ["--nope"],
-      ["--max-chars", "12"],
-      ["--timeout-ms"],
-      ["config", "emacs", "a.db"],
-      ["config", "cursor"],
-      ["audit"],
-    ]
-  ) {
-    const { code, stdout, stderr } = await cli(...args);
-    deepStrictEqual([code, stdout], [2, ""], args.join(" "));
-    match(stderr, /^sqlite-mcp-server: .* See --help\.\n$/);
+  for (const word of ["-h", "help"]) match((await cli(word)).stdout, /Usage:[^]*--audit-log FILE/);
+  for (const [line, reason] of Object.entries(WRONG_LINES)) {
+    const { code, stdout, stderr } = await cli(...line.split(" "));
+    deepStrictEqual([code, stdout], [2, ""], line);
+    match(stderr, /^sqlite-mcp-server: .*[.?] See --help\.\n$/);
+    match(stderr, reason);
   }
-  match((await cli("--audit-log", "app.db")).stderr, /names a database/);
+  match((await cli("docter")).stderr, /Did you mean the command "doctor"/);
+  match((await cli("--http", "0", "--token-file", "none")).stderr, /Cannot read the token file/);
+  for (const file of ["app.db", "sales.csv"]) {
+    match((await cli("--audit-log", file)).stderr, /names a database/);
+  }
   match((await cli("a/app.db", "b/app.sqlite")).stderr, /both have the connection id "app"/);
+});
+
+Deno.test("--hide hides however it was typed, or else the server does not start", async () => {
+  const sql = `${TABLE}; CREATE TABLE u (b); CREATE TABLE "t,v" (c)`;
+  for (const args of [["—hide", "t"], ["－－HIDE=t"], ["-hide", "t"], ["--hide t", "--hide=t,v"]]) {
+    await using server = await serve(sql, { args });
+    const { code } = await server.failure("execute_sql", { sql: "SELECT a FROM t" });
+    equal(code, "permission_denied", `${args}`);
+  }
+  using folder = new Folder();
+  const path = folder.database("a.db", sql);
+  const start = (...args) => run(serverCommand({ read: [folder.path], args: ["--hide", ...args] }));
+  for (const args of [["t,u", path], ["t.a，u.b", folder.path], ["t", "u.b", path]]) {
+    const { code, stderr } = await start(...args);
+    equal(code, 1, `${args}`);
+    match(stderr, /its own --hide/);
+  }
+  equal((await start('"t,v"', folder.path)).code, 0);
+});
+
+Deno.test("a comma in the notes' path opens no other database", { ignore: IS_BINARY }, async () => {
+  using folder = new Folder();
+  const [path, other] = ["a.db", "other.db"].map((name) => folder.database(name, TABLE));
+  const options = ["--audit-log", folder.file("log"), "--notes", folder.file("Li, Na/notes"), path];
+  const { stdout } = await run(serverCommand({ read: [], args: ["config", "cursor", ...options] }));
+  const { command, args } = JSON.parse(stdout).mcpServers.sqlite;
+  await using session = await Session.start([command, ...args]);
+  await session.call("save_note", { text: "kept" });
+  equal((await session.failure("connect_database", { db_url: other })).code, "permission_denied");
 });
 
 Deno.test("every printed configuration starts a server from the root folder", async () => {
@@ -141,8 +182,14 @@ Deno.test("deno task start serves the file given, from where the user stands", {
   const command = [Deno.execPath(), "task", "--config", `${ROOT}/deno.json`, "start", "mine.db"];
   await using session = await Session.start(command, {
     cwd: folder.path,
-    env: { INIT_CWD: folder.path },
+    env: {
+      INIT_CWD: folder.path,
+      HOME: folder.path,
+      USERPROFILE: folder.path,
+      DENO_DIR: denoDir(),
+    },
   });
+  await session.call("connect_database", { db_url: "~/mine.db" });
   deepStrictEqual(await session.rows("SELECT a FROM t"), [[42]]);
   const other = folder.database("other.db", TABLE);
   equal((await session.failure("connect_database", { db_url: other })).code, "permission_denied");
@@ -234,4 +281,10 @@ Deno.test("audit summarises a log, torn lines and all", async () => {
     stdout,
     /^100 calls, 1 failed \(timeout 1\)[^]*execute_sql +100 +1 +50[^]*100 ms .* \[2Jslow[^]*1 lines/,
   );
+
+  for (const path of [folder.database("a.db", TABLE), folder.file("none"), folder.path]) {
+    const { code, stderr } = await run(serverCommand({ read: [path], args: ["audit", path] }));
+    equal(code, 1);
+    match(stderr, /holds no audit record|Cannot read the audit log/);
+  }
 });

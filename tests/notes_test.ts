@@ -235,7 +235,7 @@ Deno.test("doctor counts the notes, and names what is wrong with them and the en
     (await run(command, { env: { SQLITE_MCP_EMBEDDINGS_KEY: "secret" } })).stdout,
     new RegExp(`--allow-net=${host}[^]*ok +embeddings: m gives vectors of 3 numbers`),
   );
-  match((await run(command.slice(0, -2))).stderr, /go together/);
+  match((await run(command.slice(0, -2))).stderr, /needs --embeddings-model/);
 });
 
 Deno.test("with every option on, the tools take at most 1,700 tokens", async () => {

@@ -2,14 +2,15 @@ import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import type { AuditRecord } from "../audit/log.ts";
 import { AuditSummary, type Figures } from "../audit/summary.ts";
+import { messageOf } from "../errors.ts";
+import type { Options } from "./options.ts";
 
 function recordIn(line: string): AuditRecord | undefined {
   try {
     const record = JSON.parse(line);
-    const types = [record.event, record.client, record.execution_ms, record.sql ?? ""].map((
-      field,
-    ) => typeof field);
-    return types.join() === "string,string,number,string" ? record : undefined;
+    const hasTexts = [record.event, record.client, record.sql ?? ""]
+      .every((field) => typeof field === "string");
+    return hasTexts && typeof record.execution_ms === "number" ? record : undefined;
   } catch {
     return undefined;
   }
@@ -33,19 +34,28 @@ function table(heading: string, groups: Record<string, Figures>): string {
   ).join("\n");
 }
 
-export async function printAuditReport(path: string, asJson: boolean): Promise<void> {
+async function* linesOf(path: string): AsyncGenerator<string> {
+  try {
+    yield* createInterface({ input: createReadStream(path), crlfDelay: Infinity });
+  } catch (error) {
+    throw new Error(`Cannot read the audit log "${path}": ${messageOf(error)}`);
+  }
+}
+
+export async function printAuditReport({ paths: [path], json }: Options): Promise<void> {
   const summary = new AuditSummary();
   let skipped = 0;
-  for await (
-    const line of createInterface({ input: createReadStream(path), crlfDelay: Infinity })
-  ) {
+  for await (const line of linesOf(path)) {
     // A full disk can leave half a record, which the next one then follows on the same line.
     const record = recordIn(line.trim()) ?? recordIn(line.slice(line.lastIndexOf('{"event":')));
     if (record) summary.add(record);
     else if (line.trim() !== "") skipped++;
   }
   const report = summary.report();
-  if (asJson) return console.log(JSON.stringify({ ...report, skipped_lines: skipped }, null, 2));
+  if (report.total.calls === 0 && skipped > 0) {
+    throw new Error(`"${path}" holds no audit record. Name the file that --audit-log writes.`);
+  }
+  if (json) return console.log(JSON.stringify({ ...report, skipped_lines: skipped }, null, 2));
 
   const codes = Object.entries(report.failures_by_code).map(([code, count]) =>
     `${printable(code)} ${count}`

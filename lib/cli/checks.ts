@@ -1,7 +1,9 @@
 // What must hold before serving. `doctor` makes the same checks.
 import type { Gate } from "../databases/gate.ts";
+import { hasDataFileName } from "../databases/paths.ts";
 import type { EndpointSettings } from "../embeddings/endpoint.ts";
-import { grantedEnv } from "../system/environment.ts";
+import { messageOf } from "../errors.ts";
+import { grantedEnv, isGranted } from "../system/environment.ts";
 import type { Options } from "./options.ts";
 import { KEY_VARIABLE, TOKEN_VARIABLE } from "./permissions.ts";
 
@@ -10,7 +12,7 @@ const SHORTEST_TOKEN = 16;
 /** `--audit-log app.db`, with the log's name forgotten, would append to the database. */
 export function checkAuditTarget({ auditLog, paths }: Options, gate: Gate): void {
   if (auditLog === undefined) return;
-  const isDatabase = /\.(db|sqlite)3?$/i.test(auditLog) ||
+  const isDatabase = hasDataFileName(auditLog) ||
     paths.includes(auditLog.replace(/-(wal|shm|journal)$/, "")) ||
     startsLikeDatabase(auditLog, gate);
   if (isDatabase) {
@@ -30,14 +32,10 @@ function startsLikeDatabase(path: string, gate: Gate): boolean {
   }
 }
 
-export function mayRead(path: string): boolean {
-  return Deno.permissions.querySync({ name: "read", path }).state === "granted";
-}
-
 /** Without a grant to write, notes are shown but not saved. */
 export function checkNotesFolder({ notesDir }: Options): void {
   if (notesDir === undefined) return;
-  if (!mayRead(notesDir)) {
+  if (!isGranted({ name: "read", path: notesDir })) {
     throw new Error(`--notes needs "${notesDir}" in --allow-read, and in --allow-write to save.`);
   }
   try {
@@ -54,7 +52,12 @@ export function endpointOf({ embeddings }: Options): EndpointSettings | undefine
 
 /** Tokens from the file or the environment; none if neither is given. */
 export function readTokens({ tokenFile }: Options): string[] {
-  const text = tokenFile ? Deno.readTextFileSync(tokenFile) : grantedEnv(TOKEN_VARIABLE) ?? "";
+  let text: string;
+  try {
+    text = tokenFile ? Deno.readTextFileSync(tokenFile) : grantedEnv(TOKEN_VARIABLE) ?? "";
+  } catch (error) {
+    throw new Error(`Cannot read the token file: ${messageOf(error)}`);
+  }
   const tokens = text.split("\n").map((line) => line.trim()).filter((line) =>
     line && !line.startsWith("#")
   );

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { messageOf } from "../errors.ts";
-import { mayRead } from "./checks.ts";
+import { isGranted } from "../system/environment.ts";
 import type { Options } from "./options.ts";
 import { defaultNotesFolder, STATE_VARIABLES, stateFolder } from "./permissions.ts";
 
@@ -35,5 +35,5 @@ function defaultAuditLog(): string {
 /** A binary has only the permissions that were baked in. */
 function usableNotesFolder(): string | undefined {
   const path = defaultNotesFolder();
-  return path && (!Deno.build.standalone || mayRead(path)) ? path : undefined;
+  return path && (!Deno.build.standalone || isGranted({ name: "read", path })) ? path : undefined;
 }

@@ -6,6 +6,7 @@ import { REQUEST_MS } from "../embeddings/embeddings.ts";
 import { Deadline } from "../pool/deadline.ts";
 import { failureOf, ToolError } from "../errors.ts";
 import { createOutputFile } from "../system/output_folder.ts";
+import { isGranted } from "../system/environment.ts";
 import { checkLibrary } from "../system/library.ts";
 import { checkAuditTarget, checkNotesFolder, endpointOf, readTokens } from "./checks.ts";
 import { withClientDefaults } from "./client_defaults.ts";
@@ -59,10 +60,8 @@ function indented(lines: string): string {
 function checkGrants(options: Options): string {
   const needed = grantsFor(options);
   const lacking = (name: "read" | "write"): string[] =>
-    needed[name].filter((path) => Deno.permissions.querySync({ name, path }).state !== "granted");
-  const net = needed.net.filter((host) =>
-    Deno.permissions.querySync({ name: "net", host }).state !== "granted"
-  );
+    needed[name].filter((path) => !isGranted({ name, path }));
+  const net = needed.net.filter((host) => !isGranted({ name: "net", host }));
   const missing = permissionFlags({ read: lacking("read"), write: lacking("write"), net })
     .filter((flag) => flag !== "--allow-ffi");
   if (missing.length > 0) throw new Error(`Add ${missing.join(" ")} before the program's name.`);

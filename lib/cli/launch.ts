@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { constants } from "node:os";
 import process from "node:process";
 import { exitWith } from "./exit.ts";
-import { parseOptions } from "./options.ts";
+import { parseOptions } from "./parse.ts";
 import { confiningFlags, denoArguments, networkNotice } from "./permissions.ts";
 
 export const DENO_FILE = process.platform === "win32" ? "deno.exe" : "deno";

@@ -1,5 +1,5 @@
 // Runs under Node too, in the npm command.
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { grantedEnv, LIBRARY_VARIABLE } from "../system/environment.ts";
 import { PRODUCT } from "../product.ts";
 import { type Options, UsageError } from "./options.ts";
@@ -7,11 +7,13 @@ import { type Options, UsageError } from "./options.ts";
 export const CACHE_VARIABLE = "DENO_DIR";
 export const TOKEN_VARIABLE = "SQLITE_MCP_TOKEN";
 export const KEY_VARIABLE = "SQLITE_MCP_EMBEDDINGS_KEY";
+/** An agent may give a path that starts with ~. */
+const HOME_VARIABLES = ["HOME", "USERPROFILE"];
 export const STATE_VARIABLES = ["HOME", "XDG_STATE_HOME", "LOCALAPPDATA"];
 
 /**
- * A bundle must not pick up the configuration of a project around it. Without the second flag,
- * Deno warns on stderr that an HTTP request's signal will change its meaning.
+ * A bundle must not pick up the deno.json of a project around it. The second flag keeps Deno from
+ * warning on stderr that an HTTP request's signal will change its meaning.
  */
 export const BUNDLE_FLAGS = ["--no-config", "--unstable-no-legacy-abort"];
 
@@ -22,7 +24,7 @@ export function stateFolder(): string | undefined {
   const base = process.platform === "win32"
     ? localAppData
     : xdgState ?? (home && join(home, inHome));
-  return base && join(base, PRODUCT.name);
+  return base && resolve(base, PRODUCT.name);
 }
 
 /** Where `config` has notes kept. */
@@ -41,7 +43,7 @@ export function grantsFor(options: Options): Grants {
   const endpoint = isServing && options.embeddings && new URL(options.embeddings.url);
   const notes = notesDir ?? (client && defaultNotesFolder());
   const present = (...values: (string | false | undefined)[]): string[] =>
-    values.filter((one) => typeof one === "string");
+    [...new Set(values)].filter((one) => typeof one === "string");
   return {
     read: present(...options.paths, listens && tokenFile, isServing && notes),
     write: present(
@@ -52,6 +54,7 @@ export function grantsFor(options: Options): Grants {
       LIBRARY_VARIABLE,
       listens && !tokenFile && TOKEN_VARIABLE,
       endpoint && KEY_VARIABLE,
+      ...isServing ? HOME_VARIABLES : [],
       ...client ? [...STATE_VARIABLES, CACHE_VARIABLE] : [],
     ),
     net: present(
@@ -94,20 +97,18 @@ export function confiningFlags({ paths, confine }: Options): string[] {
 
 /** The same, but only if a comma or a network path has made the grant give too much. */
 export function narrowingFlags(options: Options): string[] {
-  const { paths, confine } = options;
-  const isOpen = networkPathIn(grantsFor(options)) !== undefined;
-  if (isOpen && paths.length + confine.length === 0) {
-    throw new UsageError("With a network path, name the databases or folders that may be read.");
-  }
-  return isOpen || paths.some((path) => path.includes(",")) ? confiningFlags(options) : [];
+  const grants = grantsFor(options);
+  const awkward = networkPathIn(grants) ?? grants.read.find((path) => path.includes(","));
+  if (!awkward) return [];
+  if (options.paths.length + options.confine.length > 0) return confiningFlags(options);
+  throw new UsageError(
+    `Deno cannot grant "${awkward}" alone, so name the databases or folders that may be read.`,
+  );
 }
 
 /** The arguments of a `deno` that runs `entry` with these options and no more than they need. */
 export function denoArguments(entry: string, options: Options): string[] {
   const { command, client, flags, paths } = options;
-  const words = ["config", "doctor", "audit"].includes(command)
-    ? [command, client ?? []].flat()
-    : [];
   const isolation = entry.endsWith(".ts") ? [] : BUNDLE_FLAGS;
   return [
     "run",
@@ -117,9 +118,8 @@ export function denoArguments(entry: string, options: Options): string[] {
     ...entry.endsWith("packaged.js") ? ["--node-modules-dir=manual"] : [],
     ...permissionFlags(grantsFor(options)),
     entry,
-    ...words,
+    ...command === "serve" ? narrowingFlags(options) : [command, client ?? []].flat(),
     ...flags,
-    ...command === "serve" || command === "doctor" ? narrowingFlags(options) : [],
     ...paths,
   ];
 }

@@ -1,12 +1,14 @@
+import { basename, extname } from "node:path";
 import { nameDatabases } from "../databases/connections.ts";
 import { Gate } from "../databases/gate.ts";
-import { failureOf } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import { serve } from "../mcp/serve.ts";
 import { Pool } from "../pool/pool.ts";
 import { PRODUCT } from "../product.ts";
+import { nearest } from "../schema/nearest.ts";
 import { checkAuditTarget, checkNotesFolder, endpointOf, readTokens } from "./checks.ts";
 import { checkHideRules } from "./database_checks.ts";
-import type { Options } from "./options.ts";
+import { COMMANDS, type Options } from "./options.ts";
 import { TOKEN_VARIABLE } from "./permissions.ts";
 
 /** Checks the options and serves until the client goes. */
@@ -38,7 +40,9 @@ function warnIfUnreadable(path: string, gate: Gate): void {
   try {
     gate.admit(path);
   } catch (error) {
-    console.error(`${PRODUCT.name}: ${failureOf(error).reason}`);
+    const [command] = extname(path) === "" ? nearest(basename(path), COMMANDS) : [];
+    const advice = command ? ` Did you mean the command "${command}"?` : "";
+    console.error(`${PRODUCT.name}: ${messageOf(error)}${advice}`);
   }
 }
 

@@ -52,6 +52,11 @@ function pathsInUrl(text: string): string[] | undefined {
   return mayBeRelative ? [...paths, paths[0].slice(1)] : paths;
 }
 
+/** Whether it is named as most databases and CSV files are. Any name will do for a database. */
+export function hasDataFileName(path: string): boolean {
+  return /\.((db|sqlite)3?|[ct]sv)$/i.test(path);
+}
+
 /** A stray % stands for itself. */
 export function decoded(text: string): string {
   try {

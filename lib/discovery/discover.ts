@@ -1,13 +1,11 @@
 // The databases and CSV files that some places hold.
 import { extname } from "node:path";
 import { type Gate, isWalIndex, type Place } from "../databases/gate.ts";
+import { hasDataFileName } from "../databases/paths.ts";
 import { LIMITS } from "../limits.ts";
 import { hasCsvName, hasDatabaseHeader, mayBeDatabase } from "../sqlite/file/kind.ts";
 import type { Clock } from "./clock.ts";
 import { type Visitor, walk } from "./walk.ts";
-
-/** Only decides what is looked at first. */
-const LIKELY_NAME = /\.((db|sqlite)3?|[ct]sv)$/i;
 
 export interface Found {
   path: string;
@@ -47,7 +45,7 @@ class Finder implements Visitor {
   constructor(readonly gate: Gate) {}
 
   onFile(path: string): void {
-    if (LIKELY_NAME.test(path)) this.examine(path);
+    if (hasDataFileName(path)) this.examine(path);
     else if (!isWalIndex(path)) this.unlikely.getOrInsert(extname(path), []).push(path);
   }
 

@@ -1,12 +1,14 @@
+// Runs under Node too, in the npm command, where everything is granted.
 export const LIBRARY_VARIABLE = "DENO_SQLITE_PATH";
 
-export function mayReadEnv(variable: string): boolean {
-  return Deno.permissions.querySync({ name: "env", variable }).state === "granted";
+/** Never prompts. */
+export function isGranted(permission: Deno.PermissionDescriptor): boolean {
+  return typeof Deno === "undefined" || Deno.permissions.querySync(permission).state === "granted";
 }
 
-/** An environment variable, or nothing when it is unset or not granted. Never prompts. */
+/** An environment variable, or nothing when it is unset or not granted. */
 export function grantedEnv(variable: string): string | undefined {
-  // The npm command works out permissions under Node, where everything is granted.
-  if (typeof Deno === "undefined") return process.env[variable] || undefined;
-  return mayReadEnv(variable) && Deno.env.get(variable) || undefined;
+  if (!isGranted({ name: "env", variable })) return;
+  return (typeof Deno === "undefined" ? process.env[variable] : Deno.env.get(variable)) ||
+    undefined;
 }

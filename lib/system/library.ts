@@ -1,4 +1,4 @@
-import { grantedEnv, LIBRARY_VARIABLE, mayReadEnv } from "./environment.ts";
+import { grantedEnv, isGranted, LIBRARY_VARIABLE } from "./environment.ts";
 import { messageOf } from "../errors.ts";
 
 const OLDEST_VERSION = "3.37";
@@ -97,7 +97,9 @@ export function isOlderThan(version: string): boolean {
 
 /** One sentence that says how to get a library of at least this version. */
 export function remedyFor(version: string): string {
-  const grant = mayReadEnv(LIBRARY_VARIABLE) ? "" : `, and add --allow-env=${LIBRARY_VARIABLE}`;
+  const grant = isGranted({ name: "env", variable: LIBRARY_VARIABLE })
+    ? ""
+    : `, and add --allow-env=${LIBRARY_VARIABLE}`;
   return `Set ${LIBRARY_VARIABLE} to the full path of a library of version ${version} or newer ` +
     `(${system.newer})${grant}.`;
 }
@@ -109,9 +111,9 @@ export function shortfallOf(need: Need | undefined): string | undefined {
     `${libraryVersion()}. ${remedyFor(need.version)}`;
 }
 
-/** The library's version. Throws, saying what to install, when it is missing or too old. */
-export function checkLibrary(): string {
-  if (Deno.permissions.querySync({ name: "ffi" }).state !== "granted") {
+/** Throws, saying what to install, if the library is missing or too old. */
+export function checkLibrary(): void {
+  if (!isGranted({ name: "ffi" })) {
     throw new Error("Cannot load SQLite without FFI access. Add --allow-ffi, with no path.");
   }
   const remedy = remedyFor(OLDEST_VERSION);
@@ -129,5 +131,4 @@ export function checkLibrary(): string {
   if (isOlderThan(OLDEST_VERSION)) {
     throw new Error(`SQLite ${version} at "${libraryPath()}" is too old.\n${remedy}`);
   }
-  return version;
 }
