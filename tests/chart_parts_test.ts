@@ -1,6 +1,6 @@
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
-import { serveCharts } from "./support/charting.ts";
-import { numbers } from "./support/serving.ts";
+import { isStacked, serveCharts, xsOf, ysOf } from "./support/charting.ts";
+import { numbers, serve } from "./support/serving.ts";
 
 const SHOP = `
   CREATE TABLE sale (id INTEGER PRIMARY KEY, day TEXT, status TEXT, coupon TEXT, qty INT, price REAL, fee REAL);
@@ -15,10 +15,6 @@ const SHOP = `
     ('S', 'x', 2, 'p'), ('S', 'y', 6, 'p'), ('S', '合计', 8, 'p');
   CREATE TABLE mix (id INTEGER PRIMARY KEY, v REAL, typed TEXT, name TEXT);
   INSERT INTO mix VALUES (1, 5, '5', 'a'), (2, 'lost', 'N/A', 'b'), (3, 7, '7', 'c'), (4, '', '-', 'd');`;
-
-const xsOf = ({ drawn }) => drawn[0].map(([x]) => x);
-const ysOf = ({ drawn }) => drawn[0].map(([, y]) => y);
-const isStacked = ({ options }) => options.series.some(({ stack }) => stack);
 
 Deno.test("a chart counts nothing twice, and keeps to the order of things", async (t) => {
   await using server = await serveCharts(SHOP);
@@ -164,4 +160,17 @@ Deno.test("a chart counts nothing twice, and keeps to the order of things", asyn
       equal((await draw("histogram", by(key), more)).x, "n");
     }
   });
+});
+
+Deno.test("a chart tells a table from its namesake in another file", async () => {
+  const shop = (city) =>
+    `CREATE TABLE sale (city TEXT, price REAL); INSERT INTO sale VALUES ('${city}', 1)`;
+  await using server = await serve(shop("Oslo"), { others: { old: shop("Bergen") } });
+  const pie = (sql, more) =>
+    server.call("render_chart", { connection_id: "app", type: "pie", sql, ...more });
+  const both =
+    "SELECT 'now', sum(price) FROM sale UNION ALL SELECT 'then', sum(price) FROM old.sale";
+  equal((await pie(both)).type, "pie");
+  const moves = "SELECT main.sale.city AS a, old.sale.city AS b, 1 AS n FROM sale, old.sale";
+  equal((await pie(moves, { x: "a", series: "b" })).highest.x, "Oslo · Bergen");
 });

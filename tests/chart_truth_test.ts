@@ -1,5 +1,5 @@
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
-import { serveCharts } from "./support/charting.ts";
+import { isStacked, serveCharts, xsOf, ysOf } from "./support/charting.ts";
 import { numbers } from "./support/serving.ts";
 
 const SHOP = `
@@ -15,9 +15,6 @@ const values = (labels, name = "k") =>
   `SELECT column1 AS "${name}", column2 AS v FROM (VALUES ${
     labels.map((label, at) => `(${typeof label === "string" ? `'${label}'` : label}, ${at + 1})`)
   })`;
-const xsOf = ({ drawn }) => drawn[0].map(([x]) => x);
-const ysOf = ({ drawn }, series = 0) => drawn[series].map(([, y]) => y);
-const isStacked = ({ options }) => options.series.some(({ stack }) => stack);
 
 Deno.test("a chart is true to its query", async (t) => {
   await using server = await serveCharts(SHOP);

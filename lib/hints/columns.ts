@@ -1,21 +1,16 @@
 // What a name that SQLite could not place was meant to be.
-import type { Graph } from "../catalog/graph.ts";
-import { linksOf } from "../catalog/links.ts";
 import type { Database } from "../databases/database.ts";
-import { conditionsOf } from "../query/expressions.ts";
-import type { Field, Model, Scope, Source, Unknown } from "../query/model.ts";
-import { aliased, findField } from "../query/names.ts";
-import { comparisonsIn } from "../query/predicates.ts";
+import type { Field, Model, Source, Unknown } from "../query/model.ts";
+import { aliased, findField, visibleSources } from "../query/names.ts";
 import { spellReference } from "../query/spelling.ts";
-import { findColumn, listColumns } from "../schema/columns.ts";
+import { listColumns } from "../schema/columns.ts";
 import { nearest } from "../schema/nearest.ts";
 import { spellName, spellStoredColumn, spellTable } from "../schema/spelling.ts";
 import type { Table } from "../schema/table.ts";
 import { foldName, quoteText } from "../sql/tokens.ts";
+import { detourHint, elsewhereHint, graphAround } from "./routes.ts";
 import { misplacedDatabaseHint } from "./tables.ts";
 
-const MOST_OWNERS = 8;
-const LINKS_MS = 400;
 /** Up to this many tables, all are searched for a near name. */
 const FEW_TABLES = 200;
 
@@ -26,11 +21,6 @@ export function findUnknown(model: Model, spelled: string, offset?: number): Unk
     return foldName(spelled) === whole || foldName(spelled).endsWith(`.${whole}`);
   });
   return found.find(({ start, script }) => start === offset && !script.view) ?? found[0];
-}
-
-/** The sources that a scope can see, its own first. */
-function visibleSources(scope: Scope | undefined): Source[] {
-  return scope ? [...scope.sources, ...visibleSources(scope.outer)] : [];
 }
 
 function spellOwner(source: Source, field: Field): string {
@@ -85,8 +75,7 @@ export async function unknownColumnHint(
     .map(({ source, field }) => spellOwner(source, field))
     .concat(nearest(name, aliases).map(spellName));
 
-  const file = database.holding(meant.find(({ table }) => table)?.table ?? {});
-  const graph = (await file.briefly(database.slice(LINKS_MS), linksOf))?.graph;
+  const graph = await graphAround(database, meant.find(({ table }) => table)?.table);
   const elsewhere = unselectedHint(meant, name) ?? (graph && elsewhereHint(graph, model, unknown));
   const hints = [
     elsewhere,
@@ -97,22 +86,6 @@ export async function unknownColumnHint(
     ...elsewhere || close.length > 0 ? [] : listings(name, meant, graph?.tables ?? []),
   ];
   return hints.filter(Boolean).join(" ") || undefined;
-}
-
-/** In `a.key = b.key` where only a has the column, writing a.key for b.key would mend nothing. */
-async function detourHint(database: Database, unknown: Unknown): Promise<string | undefined> {
-  const { qualifier = "", name, scope } = unknown;
-  const [other] = conditionsOf(scope).flatMap(comparisonsIn)
-    .find(({ subject, operator }) => subject === unknown && operator === "=")?.operands ?? [];
-  const from = scope.sources.find(({ label }) => foldName(label) === foldName(qualifier));
-  const goal = other?.kind === "column" && other.source;
-  const owners = scope.sources.filter((source) => findField(source, name));
-  if (!from?.table || !goal || !goal.table || owners.length !== 1 || owners[0] !== goal) return;
-  const links = await database.holding(goal.table).briefly(database.slice(LINKS_MS), linksOf);
-  const joins = links?.graph.joinsTo(goal.table, [from], goal.label);
-  const lacking = spellTable(from.table);
-  return joins &&
-    `${lacking} has no ${spellName(name)}. From ${lacking}, write ${joins.join(" ")}.`;
 }
 
 function fieldsIn(sources: Source[]): { source: Source; field: Field }[] {
@@ -147,30 +120,4 @@ function unselectedHint(sources: Source[], name: string): string | undefined {
       return `Add ${owner} to the results of ${label ? spellName(label) : "the subquery"}.`;
     }
   }
-}
-
-/** For a column of a table that this part of the query does not read. */
-function elsewhereHint(graph: Graph, model: Model, unknown: Unknown): string | undefined {
-  const { qualifier, name, scope } = unknown;
-  const owners = graph.tables.filter((table) => findColumn(table, name));
-  if (owners.length === 0) return;
-  const routes = new Map(
-    owners.map((owner) => [owner, graph.joinsTo(owner, visibleSources(scope))]),
-  );
-  const distance = (owner: Table): number =>
-    foldName(owner.name) === foldName(qualifier ?? "")
-      ? 0
-      : (routes.get(owner)?.length ?? 9) + (owner.kind === "view" ? 9 : 0);
-  const ranked = owners.toSorted((a, b) => distance(a) - distance(b));
-  const all = model.scopes.flatMap(({ sources }) => sources);
-  const names = ranked.slice(0, MOST_OWNERS).map((owner) => {
-    const alias = all.find(({ name, label, table }) =>
-      name === owner.name && table?.database === owner.database && label !== name
-    )?.label;
-    return spellTable(owner) + (alias ? ` (${spellName(alias)} elsewhere in the query)` : "");
-  });
-  if (owners.length > MOST_OWNERS) names.push("…");
-  const route = routes.get(ranked[0]);
-  return `${spellName(findColumn(ranked[0], name)!.name)} is in ${names.join(", ")}, ` +
-    `which this SELECT does not read${route ? `; add ${route.join(" ")}` : ""}.`;
 }

@@ -105,3 +105,8 @@ export function lookUp(
   }
   return [];
 }
+
+/** The sources that a scope can see, its own first. */
+export function visibleSources(scope: Scope | undefined): Source[] {
+  return scope ? [...scope.sources, ...visibleSources(scope.outer)] : [];
+}

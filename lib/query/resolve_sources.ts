@@ -1,18 +1,15 @@
 // A FROM clause: what each item is, and how it is joined.
+import { endOf, type Syntax } from "../sql/parser.ts";
+import { tokenize } from "../sql/tokens.ts";
+import { type Context, spanOf } from "./context.ts";
+import type { Expression, Scope, Source, Span } from "./model.ts";
+import { findField, impliedReference, markMerged } from "./names.ts";
 import { impliedEquality, termsOf } from "./predicates.ts";
-import type { Table } from "../schema/table.ts";
-import { endOf, parse, type Syntax } from "../sql/parser.ts";
-import { withTablesQualified } from "../sql/qualifiers.ts";
-import { foldName, tokenize } from "../sql/tokens.ts";
-import { type CommonTable, type Context, spanOf } from "./context.ts";
-import type { Expression, Field, Scope, Select, Source, Span } from "./model.ts";
-import { fieldsOf, findField, impliedReference, markMerged } from "./names.ts";
 import { resolveExpression } from "./resolve_expression.ts";
+import { derivedRows, namedRows } from "./resolve_tables.ts";
 
 /** Bits of the parser's join type. */
 const [CROSS, NATURAL, LEFT, RIGHT] = [2, 4, 8, 16];
-
-const viewTexts = new WeakMap<Table, { sql: string; tree?: Syntax.Stmt }>();
 
 /** An expression of the FROM clause. It is resolved last, as it may use an alias of the results. */
 export type Deferred = (context: Context) => void;
@@ -71,7 +68,7 @@ function addItem(
     return deferred;
   }
   const rows = item.type === "SelectSelectTable"
-    ? derived(context.resolution.select(item.select, context, "table"))
+    ? derivedRows(context.resolution.select(item.select, context, "table"))
     : namedRows(item.tblName, context);
   context.resolution.spend(rows.fields.length);
   const source: Source = {
@@ -107,70 +104,4 @@ function spanOfItem(
     span.end = from + (rest.find(({ text }) => text === ")")?.end ?? 0);
   }
   return span;
-}
-
-type Rows = Pick<Source, "name" | "database" | "table" | "select" | "fields">;
-
-function namedRows(
-  { dbName, objName: { text: name } }: Syntax.QualifiedName,
-  context: Context,
-): Rows {
-  const common = dbName ? undefined : context.commonTables.get(foldName(name));
-  if (common) {
-    const listed = common.node.columns?.map(({ colName }) => colName.text);
-    return { ...derived(commonSelect(common, context), listed), name: common.node.tblName.text };
-  }
-  const { tableNamed, model } = context.resolution;
-  const database = dbName?.text;
-  const table = tableNamed(name, database);
-  if (!table) return { name, database, fields: [] };
-  if (!model.tables.includes(table)) model.tables.push(table);
-  const select = table.kind === "view" ? viewSelect(table, context) : undefined;
-  const stored = { name: table.name, database, table, fields: fieldsOf(table).shown };
-  if (!select) return stored;
-  // SQLite's names for a view's columns stand, unless some of them are hidden.
-  const isWhole = table.columns.length === select.scopes[0]?.results.length;
-  const names = table.columns.map((column) => column.name);
-  const { fields } = derived(select, isWhole ? names : undefined);
-  return {
-    ...stored,
-    select,
-    fields: isWhole ? fields : fields.filter((one) => names.includes(one.name)),
-  };
-}
-
-function derived(select: Select, listed?: string[]): Rows {
-  const seen = new Map<string, number>();
-  const names = listed ?? select.scopes[0]?.results.map(({ name }) => name) ?? [];
-  const fields = names.map((name, position): Field => {
-    const repeats = seen.get(foldName(name)) ?? 0;
-    seen.set(foldName(name), repeats + 1);
-    return { name: repeats > 0 ? `${name}:${repeats}` : name, position };
-  });
-  return { select, fields };
-}
-
-/** Resolved once, on first use, so that nested CTEs cannot multiply the work. */
-function commonSelect(common: CommonTable, context: Context): Select {
-  if (common.select && context.within.includes(common.select)) common.select.isRecursive = true;
-  return common.select ?? context.resolution.select(
-    common.node.select,
-    { ...common.context, within: context.within },
-    "table",
-    (select) => common.select = select,
-  );
-}
-
-function viewSelect(view: Table, { resolution, within }: Context): Select | undefined {
-  if (resolution.views.has(view)) return resolution.views.get(view);
-  resolution.views.set(view, undefined); // a view can be defined in a circle
-  const { sql, tree } = viewTexts.getOrInsertComputed(view, ({ sql: stored, database }) => {
-    const sql = database === undefined ? stored : withTablesQualified(stored, database);
-    return { sql, tree: parse(sql) };
-  });
-  if (tree?.type !== "CreateViewStmt") return;
-  const script = { sql, view, leaves: [] };
-  const context = { resolution, script, commonTables: new Map(), withs: [], sight: [], within };
-  resolution.views.set(view, resolution.select(tree.select, context, "table"));
-  return resolution.views.get(view);
 }

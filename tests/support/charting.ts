@@ -8,6 +8,10 @@ const capabilities = {
   extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } },
 };
 
+export const xsOf = ({ drawn }) => drawn[0].map(([x]) => x);
+export const ysOf = ({ drawn }, series = 0) => drawn[series].map(([, y]) => y);
+export const isStacked = ({ options }) => options.series.some(({ stack }) => stack);
+
 /** A server for a client that shows views, so that a test can see what was drawn. */
 export async function serveCharts(schema) {
   const server = await serve(schema, { capabilities, args: ["--timeout-ms", "60000"] });
