@@ -1,15 +1,16 @@
 // deno task acceptance: public queries and real applications' files, against an independent reader.
+import { existsSync } from "node:fs";
 import { authorizedReads, modelledReads, tableLookup } from "./support/models.ts";
 import { deepStrictEqual, ok } from "node:assert";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { quoteName } from "../lib/sql/tokens.ts";
-import { DATA, exists, Folder, readJsonLines } from "./support/folders.ts";
+import { DATA, Folder, readJsonLines } from "./support/folders.ts";
 import { type Json, serverCommand, Session } from "./support/session.ts";
 import { outcomeOf, startSplitting } from "./support/splitting.ts";
 import { asReplied } from "./support/sql.ts";
 
-if (!exists(DATA)) {
+if (!existsSync(DATA)) {
   console.log(`Skipped: there is no public data at ${DATA}. Set SQLITE_MCP_DATA to its folder.`);
   Deno.exit(0);
 }

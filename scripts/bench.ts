@@ -1,7 +1,8 @@
 // deno task bench [PART…]: every figure in docs/performance.md, as Markdown.
+import { existsSync } from "node:fs";
 import { cpus } from "node:os";
 import { checkLibrary } from "../lib/system/library.ts";
-import { DATA, exists } from "./support/folders.ts";
+import { DATA } from "./support/folders.ts";
 
 const PARTS: Record<string, () => Promise<void>> = {
   light: async () => (await import("./bench/peers.ts")).benchLight(),
@@ -17,7 +18,7 @@ const PARTS: Record<string, () => Promise<void>> = {
 };
 
 const unknown = Deno.args.filter((name) => !Object.hasOwn(PARTS, name));
-if (unknown.length > 0 || !exists(DATA)) {
+if (unknown.length > 0 || !existsSync(DATA)) {
   console.error(
     unknown.length > 0
       ? `There is no part "${unknown[0]}". The parts are ${Object.keys(PARTS).join(", ")}.`

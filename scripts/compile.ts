@@ -1,5 +1,6 @@
 // deno task compile [--target TRIPLE] [--output FILE] [options] PATH…
 // A standalone binary that may read those paths, and do what those server options need.
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { exitWith } from "../lib/cli/exit.ts";
 import { UsageError } from "../lib/cli/options.ts";
@@ -16,8 +17,7 @@ import { PRODUCT } from "../lib/product.ts";
 import { packagedPath } from "../lib/system/library.ts";
 import { bundle } from "./support/bundle.ts";
 import { deno } from "./support/deno.ts";
-import { exists } from "./support/folders.ts";
-import { ROOT } from "./support/session.ts";
+import { ROOT } from "./support/folders.ts";
 import { VECTOR_LIBRARIES } from "./support/vector_libraries.ts";
 
 Deno.chdir(Deno.env.get("INIT_CWD") ?? ".");
@@ -54,7 +54,7 @@ try {
     "--no-check",
     "--no-prompt",
     ...flags,
-    ...exists(sqlite) ? ["--include", sqlite] : [],
+    ...existsSync(sqlite) ? ["--include", sqlite] : [],
     "--output",
     output,
     entry,

@@ -5,9 +5,8 @@ import { PRODUCT } from "../lib/product.ts";
 import manifest from "../package.json" with { type: "json" };
 import { bundle } from "./support/bundle.ts";
 import { deno, OUTSIDE_PROJECT } from "./support/deno.ts";
-import { Folder } from "./support/folders.ts";
+import { Folder, ROOT } from "./support/folders.ts";
 import { noticeOf, type Package, packagesOf } from "./support/notices.ts";
-import { ROOT } from "./support/session.ts";
 
 /** As Deno's makers name their packages. */
 const PLATFORMS = ["win32-x64", "darwin-arm64", "darwin-x64", "linux-x64-glibc"];

@@ -3,15 +3,15 @@ CREATE TABLE category (category_id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQU
 CREATE TABLE film (
   film_id INTEGER PRIMARY KEY,
   title TEXT NOT NULL,
-  category_id INTEGER NOT NULL REFERENCES category,
+  category_id INTEGER NOT NULL REFERENCES category (category_id),
   rating TEXT NOT NULL CHECK (rating IN ('G', 'PG', 'R')),
   length INTEGER, -- minutes
   rental_rate REAL NOT NULL DEFAULT 2.99
 );
 CREATE TABLE actor (actor_id INTEGER PRIMARY KEY, first_name TEXT NOT NULL, last_name TEXT NOT NULL);
 CREATE TABLE film_actor (
-  film_id INTEGER NOT NULL REFERENCES film,
-  actor_id INTEGER NOT NULL REFERENCES actor,
+  film_id INTEGER NOT NULL REFERENCES film (film_id),
+  actor_id INTEGER NOT NULL REFERENCES actor (actor_id),
   PRIMARY KEY (film_id, actor_id)
 );
 CREATE TABLE customer (
@@ -19,8 +19,8 @@ CREATE TABLE customer (
 );
 CREATE TABLE rental (
   rental_id INTEGER PRIMARY KEY,
-  film_id INTEGER NOT NULL REFERENCES film,
-  customer_id INTEGER NOT NULL REFERENCES customer,
+  film_id INTEGER NOT NULL REFERENCES film (film_id),
+  customer_id INTEGER NOT NULL REFERENCES customer (customer_id),
   rented_at TEXT NOT NULL,
   amount REAL NOT NULL -- paid, in dollars
 );

@@ -2,10 +2,10 @@
 import { deepStrictEqual, equal, ok } from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
 import type { AuditRecord } from "../lib/audit/log.ts";
-import { Folder, readJsonLines } from "./support/folders.ts";
+import { Folder, readJsonLines, ROOT } from "./support/folders.ts";
 import { CAN_INSPECT, openFiles, residentMb } from "./support/process_usage.ts";
 import { Random } from "./support/random.ts";
-import { type Json, ROOT } from "./support/session.ts";
+import { type Json } from "./support/session.ts";
 import { startSplitting, wasSplit } from "./support/splitting.ts";
 import { ENDLESS } from "./support/sql.ts";
 

@@ -34,7 +34,7 @@ Deno.test("exports", async (t) => {
   await t.step("a CSV of one column tells NULL from empty text", async () => {
     const reply = await exported("SELECT NULL AS a UNION ALL SELECT ''", "null.csv");
     equal(textOf(reply), 'a\r\n\r\n""\r\n');
-    match(reply.notices.at(-1), /^1 rows are a lone NULL/);
+    match(reply.notices.at(-1), /^Rows of a lone NULL \(1\)/);
   });
 
   await t.step("a CSV is UTF-8 whatever is stored, with a BOM if asked", async () => {
@@ -99,7 +99,7 @@ Deno.test("exports", async (t) => {
       G2: "9e999",
       H2: "00ff",
     });
-    match(reply.notices.at(-1), /^2 numbers that Excel would change/);
+    match(reply.notices.at(-1), /^Numbers that Excel would change \(2\)/);
   });
 
   await t.step("a sheet goes to Excel's limits, and no further", async () => {

@@ -1,6 +1,6 @@
 import { deepStrictEqual, equal, match, ok, rejects } from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { exists } from "../scripts/support/folders.ts";
 import { ALL_NUMBERS, contentsOf, eventually, numbers, serve } from "./support/serving.ts";
 import { LACKS } from "./support/systems.ts";
 
@@ -37,7 +37,7 @@ Deno.test("a refused, failed or cancelled write leaves nothing behind", async ()
   });
   match(report.reason, /^Section 2: This server only reads/);
   deepStrictEqual(contentsOf(outputDir), before);
-  ok(!exists(outside));
+  ok(!existsSync(outside));
 });
 
 Deno.test("no link leads out of the output folder", { ignore: LACKS.symlinks }, async () => {
@@ -49,7 +49,7 @@ Deno.test("no link leads out of the output folder", { ignore: LACKS.symlinks }, 
     (await server.failure("export_query", { file, sql: "SELECT 1" })).code;
   equal(await code("door/outside.csv"), "permission_denied");
   equal(await code("link.csv"), "invalid_argument");
-  ok(!exists(outside));
+  ok(!existsSync(outside));
 });
 
 const WRITERS = {

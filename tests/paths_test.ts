@@ -1,8 +1,8 @@
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { pathsMeantBy } from "../lib/databases/paths.ts";
-import { exists } from "../scripts/support/folders.ts";
 import {
   Folder,
   IS_BINARY,
@@ -34,7 +34,7 @@ Deno.test("only what is granted can be opened", { ignore: IS_BINARY }, async () 
   ) equal((await server.failure("connect_database", { db_url })).code, "permission_denied", db_url);
 
   equal((await server.failure("connect_database", { db_url: "missing.db" })).code, "not_found");
-  ok(!exists(folder.file("missing.db")));
+  ok(!existsSync(folder.file("missing.db")));
 
   const rows = await server.open(folder.database("swapped.db", named("mine")));
   deepStrictEqual(await rows("SELECT * FROM t"), [["mine"]]);

@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { HttpServer } from "../support/http.ts";
 import { peakResidentMb } from "../support/process_usage.ts";
-import { ROOT, Session } from "../support/session.ts";
+import { ROOT } from "../support/folders.ts";
+import { Session } from "../support/session.ts";
 import { numbers } from "../support/sql.ts";
 import { figure, table, timed } from "./report.ts";
 import { bigDatabase, built, BUNDLE, ourCommand, OUTPUT, publicCopy } from "./workspace.ts";

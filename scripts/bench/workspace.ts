@@ -1,10 +1,11 @@
 // What the benchmark installs and builds. It all lies outside the project, and is kept between runs.
+import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import BIG_SQL from "./big.sql" with { type: "text" };
 import EVENTS_SQL from "./events.sql" with { type: "text" };
 import { bundle } from "../support/bundle.ts";
-import { createDatabase, DATA, exists } from "../support/folders.ts";
+import { createDatabase, DATA } from "../support/folders.ts";
 import { serverCommand } from "../support/session.ts";
 
 export const WORKSPACE = join(Deno.realPathSync(tmpdir()), "sqlite-mcp-bench");
@@ -25,12 +26,12 @@ export function shell(cwd: string, command: string, ...args: string[]): string {
 /** The path of something that `make` creates there, unless an earlier run has. */
 export function once(name: string, make: (path: string) => void): string {
   const path = join(WORKSPACE, name);
-  if (exists(path)) return path;
+  if (existsSync(path)) return path;
   console.error(`Making ${path}`);
   try {
     make(path);
   } catch (error) {
-    if (exists(path)) Deno.removeSync(path, { recursive: true });
+    if (existsSync(path)) Deno.removeSync(path, { recursive: true });
     throw error;
   }
   return path;

@@ -1,4 +1,4 @@
-import { ROOT } from "./session.ts";
+import { ROOT } from "./folders.ts";
 
 /** For a tool of the build, which a first start then need not download. */
 export const OUTSIDE_PROJECT = ["--no-config", "--no-lock", "--node-modules-dir=none"];

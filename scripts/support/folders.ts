@@ -1,18 +1,10 @@
 import { basename, join, resolve } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { ROOT } from "./session.ts";
+
+export const ROOT = resolve(import.meta.dirname!, "../..");
 
 /** The public databases and queries, which are no part of the repository. */
 export const DATA = resolve(Deno.env.get("SQLITE_MCP_DATA") ?? `${ROOT}/../shared/data`);
-
-export function exists(path: string): boolean {
-  try {
-    Deno.lstatSync(path);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 export function readJsonLines<T>(path: string): T[] {
   return Deno.readTextFileSync(path).split("\n").filter(Boolean).map((line) => JSON.parse(line));

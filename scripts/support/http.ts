@@ -39,7 +39,7 @@ export class HttpServer {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    if (this.child.signalCode ?? this.child.exitCode !== null) return;
+    if (this.child.signalCode !== null || this.child.exitCode !== null) return;
     this.child.kill("SIGKILL");
     await once(this.child, "exit");
   }

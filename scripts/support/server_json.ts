@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
-import { ROOT } from "./session.ts";
+import { ROOT } from "./folders.ts";
 
 export const SERVER_JSON = join(ROOT, "server.json");
 

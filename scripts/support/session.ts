@@ -7,8 +7,7 @@ import { resolve } from "node:path";
 import process from "node:process";
 import { permissionFlags } from "../../lib/cli/permissions.ts";
 import { LIBRARY_VARIABLE } from "../../lib/system/environment.ts";
-
-export const ROOT = resolve(import.meta.dirname!, "../..");
+import { ROOT } from "./folders.ts";
 
 /** What SQLITE_MCP_SERVER names: a bundle or a compiled binary. Otherwise the source. */
 const SERVER = resolve(Deno.env.get("SQLITE_MCP_SERVER") || `${ROOT}/main.ts`);
@@ -116,9 +115,9 @@ export class Session {
 
   async pages(name: string, args: object = {}): Promise<Json[]> {
     const pages = [];
-    do pages.push(await this.call(name, { ...args, page: pages.length + 1 })); while (
-      pages.at(-1).has_more
-    );
+    do {
+      pages.push(await this.call(name, { ...args, page: pages.length + 1 }));
+    } while (pages.at(-1).has_more);
     return pages;
   }
 

@@ -1,9 +1,9 @@
 // conda-forge's SQLite for every system. These builds have no ICU, and need only the C library.
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { packagedPath } from "../../lib/system/library.ts";
-import { exists } from "./folders.ts";
-import { ROOT } from "./session.ts";
+import { ROOT } from "./folders.ts";
 
 const BUILDS = [{
   system: { os: "linux", arch: "x86_64" },
@@ -42,7 +42,7 @@ type Build = typeof BUILDS[number];
 /** The library's path, once it has been fetched into .tools. */
 function fetched({ platform, version, file }: Build): string {
   const prefix = join(ROOT, ".tools", "sqlite", `${platform}-${version}`);
-  if (exists(join(prefix, file))) return join(prefix, file);
+  if (existsSync(join(prefix, file))) return join(prefix, file);
   const { success, stderr } = new Deno.Command("micromamba", {
     args: [
       ...["create", "--yes", "--no-deps", "--prefix", prefix, "--platform", platform],

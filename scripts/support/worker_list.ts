@@ -1,6 +1,6 @@
 import { join, posix } from "node:path";
 import { LAZY_IMPORT, STATIC_IMPORT } from "../../lib/pool/imports.ts";
-import { ROOT } from "./session.ts";
+import { ROOT } from "./folders.ts";
 
 export const WORKER_LIST = join(ROOT, "lib/pool/worker_modules.ts");
 const ENTRY = "pool/worker.ts";

@@ -1,9 +1,9 @@
 import { deepStrictEqual, ok } from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import mermaid from "mermaid/dist/mermaid.min.js" with { type: "text" };
 import { quoteName } from "../../lib/sql/tokens.ts";
-import { DATA, exists } from "../../scripts/support/folders.ts";
+import { DATA } from "../../scripts/support/folders.ts";
 import { openPage } from "../support/chromium.ts";
 import { serve, serveFolder } from "../support/serving.ts";
 
@@ -47,7 +47,7 @@ Deno.test("Mermaid draws a diagram of awkward names, and shows each as it is", a
 });
 
 Deno.test("Mermaid parses the diagram of every public database", {
-  ignore: !exists(DATA),
+  ignore: !existsSync(DATA),
 }, async () => {
   await using stack = new AsyncDisposableStack();
   const server = stack.use(await serveFolder());

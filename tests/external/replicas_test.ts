@@ -1,9 +1,9 @@
 // The set-up of docs/setup.md, with a live writer. Needs `litestream` and `nginx` on the PATH.
 import { deepStrictEqual, ok } from "node:assert/strict";
 import { HttpServer } from "../../scripts/support/http.ts";
-import { delay, eventually, Folder, numbers, ROOT, serverCommand } from "../support/serving.ts";
+import { serveHttp, TOKEN } from "../support/http_server.ts";
+import { delay, eventually, Folder, numbers, ROOT } from "../support/serving.ts";
 
-const TOKEN = "0123456789abcdef-replicas";
 const [ACCOUNTS, BALANCE, CLIENTS, CALLS_EACH] = [2_000, 1_000, 4, 150];
 const LONGEST_MS = 60_000;
 const SUMS = "SELECT sum(balance), count(*), (SELECT transfers FROM ledger) FROM account";
@@ -79,15 +79,7 @@ Deno.test("two replicas of a live database give every sum right, though one is k
       store,
     );
     await eventually(() => Deno.stat(copy).catch(() => false), "the copy is restored");
-    const args = ["--http", "0", "--audit-log", log, copy];
-    const launch = {
-      read: [copy],
-      write: [log],
-      net: ["127.0.0.1"],
-      env: ["SQLITE_MCP_TOKEN"],
-      args,
-    };
-    servers.push(stack.use(await HttpServer.start(serverCommand(launch), TOKEN)));
+    servers.push(stack.use(await serveHttp([copy], ["--audit-log", log, copy], [log])));
   }
 
   const port = freePort();

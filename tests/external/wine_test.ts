@@ -1,8 +1,8 @@
 // The npm package's files on Deno's Windows build. Needs `.ci/wine install` and `.ci/wine start`.
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
-import { copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { DATA, exists, readJsonLines } from "../../scripts/support/folders.ts";
+import { DATA, readJsonLines } from "../../scripts/support/folders.ts";
 import { sampleDatabase } from "../../scripts/support/sample.ts";
 import { ENDLESS, ROOT, run, Session } from "../support/serving.ts";
 
@@ -24,7 +24,7 @@ Deno.test("the packed package on Windows", async (t) => {
   const cwd = join(DRIVE, "npm");
   const tarball = (await run(["npm", "pack", "--silent", ROOT], { cwd })).stdout.trim();
   equal((await run(["tar", "-xzf", tarball], { cwd })).code, 0);
-  const films = exists(DATA) ? join(DATA, "sakila.db") : sampleDatabase();
+  const films = existsSync(DATA) ? join(DATA, "sakila.db") : sampleDatabase();
   for (const name of ["90-文档/sakila.db", "90-文档/other.db"]) {
     copyFileSync(films, join(DRIVE, "数据", name));
   }

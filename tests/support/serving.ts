@@ -1,11 +1,10 @@
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as delay } from "node:timers/promises";
-import { Folder, readJsonLines } from "../../scripts/support/folders.ts";
+import { Folder, readJsonLines, ROOT } from "../../scripts/support/folders.ts";
 import { SAMPLE_SQL } from "../../scripts/support/sample.ts";
-import { serverCommand, Session } from "../../scripts/support/session.ts";
+import { IS_BINARY, serverCommand, Session } from "../../scripts/support/session.ts";
 
-export { delay, Folder, SAMPLE_SQL, serverCommand, Session };
-export { IS_BINARY, ROOT } from "../../scripts/support/session.ts";
+export { delay, Folder, IS_BINARY, ROOT, SAMPLE_SQL, serverCommand, Session };
 export { ALL_NUMBERS, ENDLESS, numbers } from "../../scripts/support/sql.ts";
 
 async function start(folder, launch, options, extras) {

@@ -64,10 +64,10 @@ export class CsvWriter implements ExportFormat {
       guardedCells: this.#guarded,
       notices: [
         this.#guarded > 0 &&
-        `${this.#guarded} cells that a spreadsheet would run as formulas got a leading apostrophe; .xlsx and .jsonl keep them exact.`,
+        `Cells that a spreadsheet would run as formulas (${this.#guarded}) got a leading apostrophe; .xlsx and .jsonl keep them exact.`,
         this.#hasInvalidText && INVALID_TEXT,
         this.#blankLines > 0 &&
-        `${this.#blankLines} rows are a lone NULL, which is a blank line that some readers skip; a second column avoids that.`,
+        `Rows of a lone NULL (${this.#blankLines}) are blank lines, which some readers skip; a second column avoids that.`,
       ],
     };
   }

@@ -86,7 +86,7 @@ export class JsonLinesWriter implements ExportFormat {
       notices: [
         this.#hasRenamed && "Repeated column names got the suffixes _2, _3 and so on.",
         invalidTexts > 0 &&
-        `${invalidTexts} texts are not UTF-8 and were written as {"text_hex": …}.`,
+        `Texts that are not UTF-8 (${invalidTexts}) were written as {"text_hex": …}.`,
       ],
     };
   }

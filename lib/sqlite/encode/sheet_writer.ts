@@ -83,7 +83,7 @@ export class SheetWriter implements ExportFormat {
     return {
       notices: [
         this.#numbersAsText > 0 &&
-        `${this.#numbersAsText} numbers that Excel would change, such as integers past 15 digits, were written as text.`,
+        `Numbers that Excel would change (${this.#numbersAsText}), such as integers past 15 digits, were written as text.`,
         ...this.statement.notices(),
       ],
     };
