@@ -1,5 +1,6 @@
-import { deepStrictEqual, match, ok } from "node:assert/strict";
-import { numbers, serve } from "./support/serving.ts";
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
+import { startSplitting } from "../scripts/support/splitting.ts";
+import { numbers, serve, write } from "./support/serving.ts";
 
 Deno.test("a small table is profiled exactly", async () => {
   await using server = await serve(`
@@ -56,6 +57,24 @@ Deno.test("a large table is sampled from end to end, and says so", async () => {
       reply.sample_rows;
     ok(Math.abs(share - 0.25) < 0.01, `${table}: ${share}`);
   }
+});
+
+Deno.test("a sample is the same when it is read in ranges, and a count follows commits", async () => {
+  const sql = `CREATE TABLE t (id INTEGER PRIMARY KEY, v);
+    INSERT INTO t ${
+    numbers(120_000)
+  } SELECT 1000 * i - 50000, iif(i % 2, i % 9 * 1.0, 'x' || i % 7) FROM n`;
+  await using whole = await serve(sql, { args: ["--timeout-ms", "60000"] });
+  await using split = await startSplitting({
+    read: [whole.path],
+    args: ["--timeout-ms", "60000", whole.path],
+  }, 20_000);
+  const profile = (server) => server.call("profile_table", { table: "t" });
+  const reply = await profile(whole);
+  ok(Math.abs(reply.sample_rows - 10_000) < 500);
+  deepStrictEqual(await profile(split), reply);
+  write(whole.path, "DELETE FROM t WHERE id < 0");
+  equal((await profile(whole)).row_count, 119_951);
 });
 
 Deno.test("stored times come with SQL that reads them, and with their true range", async () => {

@@ -1,6 +1,8 @@
+import { CacheKind } from "../databases/caches.ts";
 import type { Database } from "../databases/database.ts";
 import { quoteTable } from "../schema/spelling.ts";
 import type { Entry } from "../schema/table.ts";
+import { currentCatalog } from "./catalog.ts";
 
 /** Short, so that one huge table cannot use up the time of all the small ones after it. */
 const FIRST_TRY_MS = 15;
@@ -11,28 +13,45 @@ export interface RowCount {
   error?: string;
 }
 
+/** By table. Connecting, a profile and a plan all ask, and a count reads a whole index. */
+const COUNTS = new CacheKind<{ version: string; counts: Map<string, number> }>(16);
+
 /** Counts for about `ms` in all. */
 export async function countRows(
   database: Database,
   entries: Entry[],
   ms: number,
 ): Promise<RowCount[]> {
-  const stopAt = Date.now() + ms;
-  const counting = (entry: Entry): string => `SELECT count(*) FROM ${quoteTable(entry)}`;
-  const results = await database.batch(
-    entries.map((entry) => ({ sql: counting(entry), sliceMs: FIRST_TRY_MS })),
-    ms,
-  );
-  const unfinished = entries.keys().filter((index) =>
-    results[index].rows.length === 0 && !results[index].failure
-  ).toArray();
-  const retried = await database.batch(
-    unfinished.map((index) => ({ sql: counting(entries[index]) })),
-    stopAt - Date.now(),
-  );
-  unfinished.forEach((index, position) => results[index] = retried[position]);
-  return results.map(({ rows, failure }) => ({
-    count: rows[0]?.[0] as number ?? null,
-    error: failure?.reason,
+  const known = await countsOfCommit(database);
+  // The rows of a view or a virtual table can change without a commit.
+  const isKept = (entry: Entry): boolean =>
+    entry.kind === "table" && entry.database === database.qualifier;
+  const results = entries.map((entry): RowCount => ({
+    count: isKept(entry) ? known.get(entry.name) ?? null : null,
   }));
+  const stopAt = Date.now() + ms;
+  for (const sliceMs of [FIRST_TRY_MS, undefined]) {
+    const left = [...results.keys()].filter((at) =>
+      results[at].count === null && !results[at].error
+    );
+    const answers = await database.batch(
+      left.map((at) => ({ sql: `SELECT count(*) FROM ${quoteTable(entries[at])}`, sliceMs })),
+      stopAt - Date.now(),
+    );
+    answers.forEach(({ rows, failure }, position) => {
+      const [at, count] = [left[position], rows[0]?.[0] as number | undefined];
+      results[at] = { count: count ?? null, error: failure?.reason };
+      if (count !== undefined && isKept(entries[at])) known.set(entries[at].name, count);
+    });
+  }
+  return results;
+}
+
+async function countsOfCommit(database: Database): Promise<Map<string, number>> {
+  const { version } = await currentCatalog(database);
+  const known = database.recall(COUNTS);
+  if (known?.version === version) return known.counts;
+  const counts = new Map<string, number>();
+  if (version !== null) database.remember(COUNTS, { version, counts });
+  return counts;
 }

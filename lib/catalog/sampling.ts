@@ -32,3 +32,10 @@ export function seekSample(
     SELECT (SELECT min(${rowid}) FROM ${quoteTable(table)}) +
       CAST((i + i * i * 7919 % 10007 / 10007.0) * ${span / tries} AS INTEGER) FROM sample_step)`;
 }
+
+/** A condition that holds for about `share` of the rows however their rowids lie, but reads them all. */
+export function lotSample(table: Table, share: number): string | undefined {
+  const rowid = rowidOf(table);
+  // Steps of the golden ratio spread evenly, and a prime falls in step with no stride of rowids.
+  return rowid && `abs(${rowid} % 1000003) * 618041 % 1000003 < ${share * 1000003}`;
+}

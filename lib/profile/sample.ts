@@ -1,11 +1,13 @@
 import { countRows } from "../catalog/row_counts.ts";
-import { rowidSpan, seekSample } from "../catalog/sampling.ts";
+import { lotSample, rowidSpan, seekSample } from "../catalog/sampling.ts";
+import { splitsFor } from "../catalog/splits.ts";
 import type { Column, Table } from "../schema/table.ts";
 import type { Database } from "../databases/database.ts";
 import { ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Rows } from "../sqlite/operations/fetch_rows.ts";
 import { quoteName } from "../sql/tokens.ts";
+import type { Query } from "../sql/values.ts";
 
 export interface Sample extends Rows {
   rowCount: number | null;
@@ -31,11 +33,18 @@ export async function sampleTable(
   const isSmall = count !== null && count <= Math.min(affordable, LIMITS.exactProfileRows);
 
   let size = isSmall ? count : Math.min(affordable, LIMITS.profileSampleRows);
+  let maySplit = true;
   for (;;) {
     const takesAll = count !== null && size >= count;
-    const sample = !takesAll && seekSample(table, size, count ?? Number(span), span);
+    const sought = !takesAll && seekSample(table, size, count ?? Number(span), span);
+    const sample = sought || !takesAll && count !== null && lotSample(table, size / count);
+    const sql = sample ? `${select} WHERE ${sample}` : select;
+    const splits: Query["splits"] = sample && !sought && maySplit
+      ? await splitsFor(database, { sql })
+      : undefined;
     const [result] = await database.batch([{
-      sql: sample ? `${select} WHERE ${sample}` : select,
+      sql,
+      splits,
       every: sample || takesAll || count === null ? 1 : count / size,
       maxRows: 2 * size + 100,
       countTypes: true,
@@ -47,8 +56,13 @@ export async function sampleTable(
       continue;
     }
     // The rows were not counted, and their rowids turn out to be sparse.
-    if (sample && result.complete && result.rows.length < size / 20) {
+    if (sought && result.complete && result.rows.length < size / 20) {
       span = undefined;
+      continue;
+    }
+    if (splits && !result.complete && result.rows.length === 0) {
+      // Ranges give no row until all have been read.
+      maySplit = false;
       continue;
     }
     if (result.failure) throw ToolError.from(result.failure);
