@@ -1,4 +1,8 @@
 import { deepStrictEqual, doesNotMatch, equal, match, ok } from "node:assert/strict";
+import * as fc from "fast-check";
+import { LIMITS } from "../lib/limits.ts";
+import { keysOf } from "../lib/schema/word_keys.ts";
+import { wordsOf } from "../lib/schema/words.ts";
 import {
   Folder,
   numbers,
@@ -71,7 +75,7 @@ Deno.test("search on the sample database", async (t) => {
   });
 });
 
-Deno.test("a value beyond the index is found by a scan, or its column is named", async () => {
+Deno.test("a value beyond the index is found by a scan", async () => {
   const sql = `CREATE TABLE log AS ${numbers(400_000)} SELECT 'entry ' || i AS line FROM n;
     INSERT INTO log VALUES ('Zanzibar'), ('José García'), ('Иван'), (printf('%.*c', 5000, '.') || ' needle')`;
   await using server = await serve(sql, { args: ["--timeout-ms", "60000"] });
@@ -80,10 +84,50 @@ Deno.test("a value beyond the index is found by a scan, or its column is named",
   for (const [query, value] of [["garcia", "José García"], ["иван", "Иван"]]) {
     equal((await server.call("search_database", { query })).values[0].value, value);
   }
-  const { notices } = await server.call("search_database", {
-    query: "alpha, beta, gamma, delta and epsilon",
+  const { values, notices } = await server.call("search_database", {
+    query: "alpha, beta, gamma, delta, epsilon or zanzibars",
   });
+  equal(values[0].value, "Zanzibar");
+  doesNotMatch(`${notices}`, /not fully searched/);
+  const [exact] = (await server.call("search_database", { query: "entry 399999" })).values;
+  equal(exact.value, "entry 399999");
+});
+
+Deno.test("the end of a long table is searched for a word that is insisted on", async () => {
+  await using server = await serve(
+    `CREATE TABLE log AS ${
+      numbers(LIMITS.indexedRows)
+    } SELECT iif(i = 7, 'lisbon', NULL) AS line FROM n;
+    INSERT INTO log VALUES ('zanzibar')`,
+    { args: ["--timeout-ms", "60000"] },
+  );
+  const search = (query) => server.call("search_database", { query });
+  const { values, notices } = await search("the lines from lisbon or zanzibar");
+  deepStrictEqual(values.map(({ value }) => value), ["lisbon"]);
   match(notices.join(), /not fully searched in log\.line/);
+  const quoted = await search("the lines from 'zanzibar'");
+  deepStrictEqual([quoted.values[0].value, quoted.notices], ["zanzibar", undefined]);
+});
+
+Deno.test("a column that cannot be read keeps no other from being searched", async () => {
+  await using server = await serve(`CREATE TABLE t (name TEXT, doc TEXT);
+    INSERT INTO t VALUES ('Oslo', '{'), ('Quito', '{}');
+    ALTER TABLE t ADD city TEXT AS (json_extract(doc, '$.city'))`);
+  const { values, notices } = await server.call("search_database", { query: "Quito" });
+  equal(values[0].value, "Quito");
+  match(notices.join(), /not fully searched in t\.city\./);
+});
+
+Deno.test("the keys of a text hold those of each of its words", () => {
+  const texts = fc.string({ unit: fc.constantFrom(..."aZ09 -éÉ\u0301ßИйΣς北京コー한ไม่😀𠀀Ａ１") });
+  fc.assert(
+    fc.property(texts, (text) => {
+      const keys = new Set(keysOf(text));
+      for (const word of wordsOf(text)) ok(keysOf(word).every((key) => keys.has(key)), word);
+    }),
+    { seed: 1, numRuns: 3_000 },
+  );
+  ok(!keysOf("new york").every((key) => keysOf("york is new").includes(key)));
 });
 
 const filler = (count) =>

@@ -1,10 +1,9 @@
 // Fuses what spelling, stored values and a model say of a question into clues for the ranking.
 import type { Links } from "../catalog/links.ts";
-import type { NameIndex } from "../catalog/names.ts";
 import { isNumber, isUnspaced } from "../schema/words.ts";
 import type { Meaning } from "./meanings.ts";
 import { type Clue, nameClues } from "./name_matches.ts";
-import { isNameIn, type Term } from "./question.ts";
+import type { Term } from "./question.ts";
 import { type Senses, sensesOf } from "./senses.ts";
 import type { FoundValues } from "./stored_values.ts";
 import { guessedHolders, valueClues } from "./value_matches.ts";
@@ -28,11 +27,10 @@ export function cluesOf(
   { names, graph }: Links,
 ): { clues: Clue[]; senses: Senses[] } {
   // In another language than the names', a like spelling is mostly chance. A model knows better.
-  const doubt = meaning ? MOST_DOUBT * foreignnessOf(terms, names) : 0;
+  const doubt = meaning ? MOST_DOUBT * foreignnessOf(terms) : 0;
   const doubted = (clue: Clue): Clue =>
     terms[clue.term].isQuoted ? clue : { ...clue, strength: clue.strength * (1 - doubt) };
   const byValue = valueClues(values.matches);
-  const isName = (at: number): boolean => isNameIn(names, terms[at]);
   const isValue = (at: number): boolean =>
     byValue.some(({ term, strength }) => term === at && strength > STRONG_VALUE);
 
@@ -44,7 +42,7 @@ export function cluesOf(
     return found;
   });
   for (const { term, senses: meant } of meaning?.words ?? []) {
-    const weight = WORD_WEIGHT * (isName(term) ? ALREADY_A_NAME : 1) *
+    const weight = WORD_WEIGHT * (terms[term].isName ? ALREADY_A_NAME : 1) *
       (isValue(term) ? ALREADY_A_VALUE : 1);
     for (const [stem, likeness] of meant) {
       senses[term].set(stem, Math.max(weight * likeness, senses[term].get(stem) ?? 0));
@@ -52,7 +50,7 @@ export function cluesOf(
   }
   // The question as a whole counts as one more term.
   const telling = [...terms.keys()].filter((at) => terms[at].isTelling);
-  const unknownShare = telling.filter((at) => !isName(at) && !isValue(at)).length /
+  const unknownShare = telling.filter((at) => !terms[at].isName && !isValue(at)).length /
     (telling.length || 1);
   const byMeaning = Array.from(meaning?.tables ?? [], ([table, lead]) => ({
     term: terms.length,
@@ -69,11 +67,11 @@ export function cluesOf(
 }
 
 /** From 0, when most words are English or the schema's, to 1, when few are. */
-function foreignnessOf(terms: Term[], names: NameIndex): number {
+function foreignnessOf(terms: Term[]): number {
   // Among unspaced words, one in letters is a name or a value as it stands.
   if (terms.some(({ word }) => isUnspaced(word))) return 0;
   const words = terms.filter(({ word }) => !isNumber(word));
-  const unknown = words.filter((term) => term.isTelling && !isNameIn(names, term));
+  const unknown = words.filter((term) => term.isTelling && !term.isName);
   // A keyword or two tell no language.
   const share = unknown.length / (words.length + 1);
   return Math.max(0, Math.min(1, (share - FAMILIAR) / (FOREIGN - FAMILIAR)));

@@ -20,6 +20,8 @@ export interface Term {
   isOperation: boolean;
   /** Says something about where data lies. */
   isTelling: boolean;
+  /** A word of the schema as it stands. */
+  isName: boolean;
   isQuoted: boolean;
   /** Quoted or capitalised within a sentence, as a stored value would be. */
   isMarked: boolean;
@@ -29,7 +31,7 @@ export interface Term {
   parts: string[];
 }
 
-export function termsOf(question: string): Term[] {
+export function termsOf(question: string, names: NameIndex): Term[] {
   const wordsIn = (marks: RegExp): Set<string> =>
     new Set(question.matchAll(marks).flatMap(([text]) => wordsOf(text)));
   const quoted = wordsIn(/["“„「].+?["”“」]|(?<!\w)['‘].+?['’](?!\w)/gu);
@@ -46,22 +48,25 @@ export function termsOf(question: string): Term[] {
     const computes = isOperation(word) || isSortOrder;
     const isTelling = !isFiller(word) && !computes && !isNumber(word);
     const isMarked = quoted.has(word) || capitalised.has(word);
+    const [own, ownParts] = [stem(word), parts.get(word) ?? []];
     return {
       word,
-      stem: stem(word),
+      stem: own,
       isOperation: computes,
       isTelling,
+      isName: [own, ...ownParts].some((one) => names.labelsByStem.has(one)),
       isQuoted: quoted.has(word),
       isMarked,
       looksLikeValue: coded.has(word) || isTelling && (isMarked || words.length <= FEW_WORDS),
-      parts: parts.get(word) ?? [],
+      parts: ownParts,
     };
   });
 }
 
-/** Whether the term is a word of the schema as it stands. */
-export function isNameIn(names: NameIndex, { stem, parts }: Term): boolean {
-  return [stem, ...parts].some((one) => names.labelsByStem.has(one));
+/** As it may be stored: itself, its singular or its plural. */
+export function formsOf(words: string): string[] {
+  if (!/[a-z]$/.test(words)) return [words];
+  return [...new Set([words, words.replace(/ies$/, "y"), words.replace(/s$/, ""), `${words}s`])];
 }
 
 /** A telling word as it was typed, and the term at which it starts. */

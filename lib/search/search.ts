@@ -6,7 +6,7 @@ import type { SavedQuery } from "../notes/saved_queries.ts";
 import { holdsData, type Table } from "../schema/table.ts";
 import { corpusOf } from "./corpus.ts";
 import { cluesOf } from "./evidence.ts";
-import { isNameIn, termsOf, typedWordsIn } from "./question.ts";
+import { termsOf, typedWordsIn } from "./question.ts";
 import { rankTables } from "./ranking.ts";
 import { namedTables, overviewOf, tablesBetween } from "./selection.ts";
 import { type Shortfall, shortfallOf } from "./shortfall.ts";
@@ -50,9 +50,9 @@ export async function search(
   const { names: plainNames, graph } = await linksOf(database);
   const { tables } = plainNames;
   const { names, saved, meanings } = await corpusOf(database, plainNames, notes, embeddings);
-  const terms = termsOf(question);
+  const terms = termsOf(question, names);
   const words = typedWordsIn(question, terms);
-  const values = await findValues(database, tables, terms, (at) => isNameIn(names, terms[at]));
+  const values = await findValues(database, tables, terms);
   const { meaning, notice } = await meanings?.of(question, words, database, onProgress) ?? {};
 
   const { clues, senses } = cluesOf(terms, values, meaning, { names, graph });

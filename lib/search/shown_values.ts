@@ -4,6 +4,7 @@ import { quoteName } from "../sql/tokens.ts";
 import type { ValueMatch } from "./value_matches.ts";
 
 const CONFIRM_MS = 300;
+const [MOST_FOR_TERM, MOST_IN_ALL] = [5, 12];
 
 /** The best few for each part of the question, those in the chosen tables first. */
 export function worthShowing(matches: ValueMatch[], places: number[]): ValueMatch[] {
@@ -17,10 +18,12 @@ export function worthShowing(matches: ValueMatch[], places: number[]): ValueMatc
     for (let at = first; at < first + count; at++) bestAt[at] ??= worth(match);
     const isOutdone = worth(match) < 0.5 * bestAt[first] ||
       match.share < 1 && worth(match) < 0.3 * worth(shown.values().next().value ?? match);
-    if (isOutdone || (counts[first] = (counts[first] ?? 0) + 1) > 5) continue;
-    shown.set(JSON.stringify([source.place, source.column.name, text]), match);
+    const key = `${source.number} ${text}`;
+    if (isOutdone || shown.has(key) || counts[first] === MOST_FOR_TERM) continue;
+    counts[first] = (counts[first] ?? 0) + 1;
+    shown.set(key, match);
   }
-  return [...shown.values()].slice(0, 12);
+  return [...shown.values()].slice(0, MOST_IN_ALL);
 }
 
 /** Leaves out what an index of an earlier commit has, but the database has no longer. */

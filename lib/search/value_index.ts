@@ -1,40 +1,58 @@
 import { largestAccepted } from "../budget.ts";
-import { type Column, holdsData, isNumeric, type Table } from "../schema/table.ts";
+import { type Column, holdsData, isNumeric, rowidOf, type Table } from "../schema/table.ts";
 import type { Database } from "../databases/database.ts";
 import { collectGarbage } from "../system/idle_memory.ts";
 import { LIMITS } from "../limits.ts";
+import { Sieve } from "../schema/word_keys.ts";
 import type { ColumnTexts } from "../sqlite/operations/distinct_texts.ts";
+import type { FoundText, Phrase } from "../sqlite/operations/find_texts.ts";
+import type { Pass, Storage } from "../sqlite/operations/text_cells.ts";
 import { quoteName } from "../sql/tokens.ts";
 import { Postings } from "./postings.ts";
 import { isFiller, wordsOf } from "../schema/words.ts";
 
-export interface TextColumn {
+export interface TextColumn extends Storage {
+  /** Its own number in the sieve. */
+  number: number;
   /** Its table's place in the name index. */
   place: number;
   table: Table;
+  rowid?: string;
   column: Column;
   /** How many distinct texts were seen in it. */
   size: number;
-  /** How some of its texts are stored. */
-  hasTextBlobs?: boolean;
-  hasInvalidText?: boolean;
+  /** How many of its rows the index has read, and whether those are all. */
+  rowsRead: number;
+  isRead?: boolean;
+  /** Some column of its table cannot be read. */
+  hasFailed?: boolean;
+  /** Of some texts there, the index knows only the words. */
+  isSifted?: boolean;
 }
 
-export interface StoredValue {
+/** One from the index is whole, and has only its `text`. */
+export interface StoredValue extends Partial<FoundText> {
   source: TextColumn;
-  /** The value, or the start of a long one. */
   text: string;
-  length?: number;
-  /** The part of a long value that matched. */
-  excerpt?: string;
 }
 
 const TABLES_AT_ONCE = 50;
 /** A word that more values share no longer tells them apart; they are still found whole. */
 const MOST_FOUND = 100;
-const CHARS_PER_VALUE = 40;
 
-/** The distinct texts of one version of a database, as many as the limits allow. */
+/** The query for some columns of one table. With a rowid, its order is the same for any columns. */
+export function selectionOf(sources: TextColumn[], where = ""): string {
+  const [{ table, rowid }] = sources;
+  const names = sources.map(({ column }) => quoteName(column.name));
+  return `SELECT ${names} FROM ${quoteName(table.name)} ${where} ${
+    rowid ? `ORDER BY ${rowid}` : ""
+  }`;
+}
+
+/**
+ * The distinct texts of one version of a database, as many as the limits allow. Of the others it
+ * keeps enough to tell which columns are worth a scan.
+ */
 export class ValueIndex {
   /** Each value under its whole phrase, and under each of its words if it has several. */
   readonly #postings = new Postings();
@@ -46,29 +64,20 @@ export class ValueIndex {
   readonly columns: TextColumn[];
   /** How long it has taken to build so far. */
   spentMs = 0;
-  /** By table. */
+  /** By table, in the order of their turns. */
   readonly #unread: TextColumn[][];
-  readonly #partial: TextColumn[] = [];
+  readonly #sieve = new Sieve();
   #room: number = LIMITS.indexedValues;
   #filling: Promise<unknown> = Promise.resolve();
 
   constructor(tables: Table[]) {
-    this.#unread = tables.map((table, place) =>
-      holdsData(table)
-        ? table.columns.filter((column) => !isNumeric(column)).map((column) => ({
-          place,
-          table,
-          column,
-          size: 0,
-        }))
-        : []
-    ).filter((sources) => sources.length > 0);
+    let number = 0;
+    this.#unread = tables.map((table, place) => {
+      const common = { place, table, rowid: rowidOf(table), size: 0, rowsRead: 0 };
+      return table.columns.filter((column) => holdsData(table) && !isNumeric(column))
+        .map((column) => ({ ...common, column, number: number++ }));
+    }).filter((sources) => sources.length > 0);
     this.columns = this.#unread.flat();
-  }
-
-  /** The columns that hold text which is not in the index. */
-  get unindexed(): TextColumn[] {
-    return [...this.#partial, ...this.#unread.flat()];
   }
 
   /** Reads more columns for about `ms`, after any other call that is doing so. */
@@ -77,9 +86,10 @@ export class ValueIndex {
     // The call that is filling may need this one's worker.
     database.release();
     const filled = this.#filling.then(async () => {
-      const [room, unread, startedAt] = [this.#room, this.#unread.length, performance.now()];
+      if (this.#unread.length === 0) return;
+      const [room, startedAt] = [this.#room, performance.now()];
       await this.#fillUntil(database, stopAt);
-      if (this.#unread.length < unread) this.spentMs += performance.now() - startedAt;
+      this.spentMs += performance.now() - startedAt;
       // Indexing leaves far more garbage than index.
       if (room - this.#room > LIMITS.indexedValues / 4) collectGarbage();
     });
@@ -102,6 +112,11 @@ export class ValueIndex {
     return found.some(({ text }) => wordsOf(text).includes(word));
   }
 
+  /** Whether a text that was read, but not kept, may have the phrase. */
+  mayHaveSifted({ number, isSifted = false }: TextColumn, phrase: Phrase): boolean {
+    return isSifted && phrase.every((key) => this.#sieve.mayHave(number, key));
+  }
+
   #find(key: string): StoredValue[] {
     const found = this.#postings.find(key).take(MOST_FOUND);
     return Array.from(found, (id) => {
@@ -114,42 +129,51 @@ export class ValueIndex {
   }
 
   async #fillUntil(database: Database, stopAt: number): Promise<void> {
-    while (this.#unread.length > 0 && this.#room > 0 && Date.now() < stopAt) {
-      const queries = this.#unread.slice(0, TABLES_AT_ONCE).map((sources) =>
-        `SELECT ${sources.map(({ column }) => quoteName(column.name))} FROM ${
-          quoteName(sources[0].table.name)
-        }`
-      );
-      const results = await database.run("distinctTexts", {
+    while (this.#unread.length > 0 && Date.now() < stopAt) {
+      const queries = this.#unread.slice(0, TABLES_AT_ONCE).map((sources) => {
+        const [{ rowsRead }] = sources;
+        return {
+          sql: `${selectionOf(sources)} LIMIT ${LIMITS.indexedRows - rowsRead} OFFSET ${rowsRead}`,
+          columns: sources.map(({ number }) => number),
+        };
+      });
+      const { tables, room } = await database.run("distinctTexts", {
         queries,
+        sieve: this.#sieve.cells,
+        room: this.#room,
         sliceMs: stopAt - Date.now(),
       });
       database.release();
+      this.#room = room;
       let pausedAt = Date.now();
-      for (const columns of results) {
+      for (const { columns, ...pass } of tables) {
         const sources = this.#unread.shift()!;
-        sources.forEach((source, at) => {
-          const isWhole = columns
-            ? this.#add(source, columns[at])
-            : source.table.problem !== undefined;
-          if (!isWhole) this.#partial.push(source);
-        });
+        sources.forEach((source, at) => this.#add(source, columns[at], pass));
+        if (pass.ending === "stopped" && pass.rows > 0) this.#unread.push(sources);
         if (Date.now() - pausedAt < 20) continue;
         await database.deadline.pause();
         pausedAt = Date.now();
       }
-      if (results.length < queries.length) return;
+      if (tables.length < queries.length) return;
     }
   }
 
-  /** Whether all the column's texts are now in the index. */
-  #add(source: TextColumn, { joined, count, isWhole, ...storage }: ColumnTexts): boolean {
-    Object.assign(source, storage, { size: count });
-    if (count > 0 || !isWhole) this.tablesWithText.add(source.place);
-    if (joined === "") return isWhole;
-    const size = Math.max(count, joined.length / CHARS_PER_VALUE);
-    if (size > this.#room) return false;
-    this.#room -= size;
+  #add(
+    source: TextColumn,
+    { joined, count, isSifted, ...storage }: ColumnTexts,
+    { rows, ending }: Pass,
+  ): void {
+    Object.assign(source, storage);
+    source.isSifted ||= isSifted;
+    source.size = Math.max(source.size, count);
+    source.rowsRead += rows;
+    source.hasFailed = ending === "failed";
+    // The schema tools tell of a table that is known to be unreadable.
+    source.isRead = ending === "finished"
+      ? source.rowsRead < LIMITS.indexedRows
+      : source.hasFailed && source.table.problem !== undefined;
+    if (count > 0 || source.isSifted || !source.isRead) this.tablesWithText.add(source.place);
+    if (joined === "") return;
     const last = this.#indexed.at(-1);
     const start = last ? last.start + last.joined.length : 0;
     this.#indexed.push({ source, joined, start });
@@ -159,6 +183,5 @@ export class ValueIndex {
       if (words.length === 1) continue;
       for (const word of words) if (!isFiller(word)) this.#postings.add(` ${word}`, start + at);
     }
-    return isWhole;
   }
 }

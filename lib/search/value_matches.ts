@@ -1,7 +1,7 @@
 import { type Clue, rarity } from "./name_matches.ts";
 import type { Graph } from "../catalog/graph.ts";
 import type { NameIndex } from "../catalog/names.ts";
-import type { Term } from "./question.ts";
+import { formsOf, type Term } from "./question.ts";
 import type { StoredValue, ValueIndex } from "./value_index.ts";
 import { spellColumn } from "../schema/spelling.ts";
 import { isFiller, isNumber, stem, wordsOf } from "../schema/words.ts";
@@ -40,13 +40,9 @@ function* oneSlipFrom(word: string): Generator<string> {
 }
 
 /** Replaces each word that neither the schema nor the data knows by a stored word close to it. */
-export function withTyposMended(
-  terms: Term[],
-  index: ValueIndex,
-  isName: (at: number) => boolean,
-): Term[] {
-  return terms.map((term, at) => {
-    const isUnknown = term.isTelling && /^[a-z]{5,20}$/.test(term.word) && !isName(at) &&
+export function withTyposMended(terms: Term[], index: ValueIndex): Term[] {
+  return terms.map((term) => {
+    const isUnknown = term.isTelling && /^[a-z]{5,20}$/.test(term.word) && !term.isName &&
       !index.hasWord(term.word);
     const word = isUnknown ? oneSlipFrom(term.word).find((word) => index.hasWord(word)) : undefined;
     return word ? { ...term, word, stem: stem(word) } : term;
@@ -55,13 +51,7 @@ export function withTyposMended(
 
 export function indexedCandidates(terms: Term[], index: ValueIndex): StoredValue[] {
   return terms.flatMap((term, first) => {
-    const forms = new Set([
-      term.word,
-      term.word.replace(/ies$/, "y"),
-      term.word.replace(/s$/, ""),
-      `${term.word}s`,
-    ]);
-    const found = [...forms].flatMap((form) => index.equalTo(form));
+    const found = formsOf(term.word).flatMap((form) => index.equalTo(form));
     let phrase = term.word;
     for (const next of terms.slice(first + 1, first + LONGEST_PHRASE)) {
       found.push(...index.equalTo(phrase += ` ${next.word}`));
@@ -93,10 +83,9 @@ function longestRun(terms: Term[], words: string[]): { first: number; count: num
 export function matchValues(
   terms: Term[],
   candidates: StoredValue[],
-  isName: (at: number) => boolean,
   tableCount: number,
 ): ValueMatch[] {
-  const isLoneValue = terms.every((_, at) => !isName(at)) && terms.length <= 3;
+  const isLoneValue = terms.every((term) => !term.isName) && terms.length <= 3;
   const matches = candidates.flatMap((value) => {
     const words = wordsOf(value.excerpt ?? value.text);
     const { first, count } = longestRun(terms, words);
@@ -107,7 +96,7 @@ export function matchValues(
       count > 0 && (isLoneValue || isWhole && (isMarked || count > 1 && isNumber(run[0].word)));
     if (!isTelling) return [];
     const share = count / words.length;
-    const repeatsNames = run.every((term, at) => !term.isTelling || isName(first + at));
+    const repeatsNames = run.every((term) => !term.isTelling || term.isName);
     const strength = (isWhole ? WHOLE_VALUE : PART_OF_VALUE * (0.4 + share)) *
       (repeatsNames ? ALSO_A_NAME : 1) * (isMarked ? 1 : UNMARKED) /
       (1 + CROWDING * Math.log10(1 + value.source.size / 100));

@@ -3,6 +3,7 @@ import { distinctTexts } from "./distinct_texts.ts";
 import { exportRows, prepareExport } from "./export_rows.ts";
 import { plotRows } from "./plot_rows.ts";
 import { fetchResult, fetchRows } from "./fetch_rows.ts";
+import { findTexts } from "./find_texts.ts";
 import { tryIndexes } from "./index_trials.ts";
 import { measureQuery } from "./measure.ts";
 import { planQuery } from "./plan_query.ts";
@@ -29,6 +30,7 @@ export const OPERATIONS = {
   plotRows: { run: plotRows, isTuned: true },
   fetchResult: { run: fetchResult, isQuick: true, isTuned: true },
   fetchRows: { run: fetchRows, isQuick: true },
+  findTexts: { run: findTexts, isTuned: true },
   measureQuery: { run: measureQuery, isTuned: true },
   planQuery: { run: planQuery },
   readPages: { run: readPages, isQuick: true, isTuned: true },

@@ -1,121 +1,99 @@
-import { hasCode } from "../../errors.ts";
+// Reads tables for the search index. Each text is either returned, or has its words put in a sieve.
 import { LIMITS } from "../../limits.ts";
+import { Sieve, visitKeys } from "../../schema/word_keys.ts";
 import type { Reader } from "../job/reader.ts";
-import { withInvalidBytesEscaped } from "../ffi/invalid_text.ts";
-import type { Statement } from "../ffi/statement.ts";
-import { BLOB, TEXT, utf8 } from "../ffi/symbols.ts";
-import { textInBlob } from "../../sql/values.ts";
+import { type Pass, readTexts, type Storage, TextSink } from "./text_cells.ts";
 
 export interface TextSurvey {
-  /** Each selects the columns of one table. */
-  queries: string[];
-  /** Stop after about so long, and leave out the queries not finished. */
+  /** Each selects from one table the columns that the sieve knows by these numbers. */
+  queries: { sql: string; columns: number[] }[];
+  sieve: Sieve["cells"];
+  /** How many more texts the index can take. */
+  room: number;
+  /** Stop after about so long, and leave out the queries not begun. */
   sliceMs: number;
 }
 
-export interface ColumnTexts {
+export interface ColumnTexts extends Storage {
   /** The distinct texts, each followed by NUL: one string crosses threads faster than many. */
   joined: string;
+  /** How many were seen before the column was found to have too many. */
   count: number;
-  /** No text was left out for its length, or for want of room or time. */
-  isWhole: boolean;
-  hasTextBlobs: boolean;
-  hasInvalidText: boolean;
+  /** Some texts are in the sieve instead. */
+  isSifted: boolean;
 }
 
-type Storage = Pick<ColumnTexts, "hasTextBlobs" | "hasInvalidText">;
+interface Surveyed {
+  tables: (Pass & { columns: ColumnTexts[] })[];
+  room: number;
+}
 
+/** Then the other tables have their turn, and so has a writer. */
 const ONE_TABLE_MS = 500;
 const LONGEST_BYTES = 3 * LIMITS.indexedValueChars;
-/** Enough to tell a long text from other bytes. */
-const LOOKED_AT_BYTES = 200;
-/** A few random bytes may well pass for text. */
-const SHORTEST_BLOB = 3;
+/** A longer text takes the room of several. */
+const CHARS_PER_VALUE = 40;
+/** With so many texts and no word among them, a column holds times or codes. */
+const MOST_WORDLESS = 1_000;
 
-/** The distinct texts of each column, from one pass over each table. A table that fails gives null. */
 export function distinctTexts(
   reader: Reader,
-  { queries, sliceMs }: TextSurvey,
-): (ColumnTexts[] | null)[] {
+  { queries, sieve, room, sliceMs }: TextSurvey,
+): Surveyed {
   const stopAt = Date.now() + sliceMs;
-  const results: (ColumnTexts[] | null)[] = [];
-  for (const sql of queries) {
+  const surveyed: Surveyed = { tables: [], room };
+  for (const { sql, columns } of queries) {
     const ms = Math.min(ONE_TABLE_MS, stopAt - Date.now());
-    if (ms <= 0) break;
-    try {
-      const { columns, isFinished } = survey(reader, sql, ms);
-      // With its full time on another call, this table may yet be read whole.
-      if (!isFinished && ms < ONE_TABLE_MS && results.length > 0) break;
-      results.push(columns);
-    } catch (error) {
-      if (!hasCode(error, "sql_error", "corrupt", "too_large", "permission_denied")) throw error;
-      results.push(null);
-    }
+    const shared = { sieve: new Sieve(sieve), room: surveyed.room };
+    const sinks = columns.map((number) => new Collector(number, shared));
+    const pass = readTexts(reader, sql, sinks, ms);
+    if (pass.ending === "stopped" && pass.rows === 0 && ms < ONE_TABLE_MS) break;
+    surveyed.tables.push({ ...pass, columns: sinks.map((sink) => sink.result) });
+    surveyed.room = shared.room;
   }
-  return results;
+  return surveyed;
 }
 
-function survey(
-  reader: Reader,
-  sql: string,
-  ms: number,
-): { columns: ColumnTexts[]; isFinished: boolean } {
-  return reader.run({ sql }, ({ statement }) => {
-    const all = Array.from(
-      { length: statement.columnCount },
-      (_, at) => ({
-        at,
-        texts: new Set<string>(),
-        isWhole: true,
-        storage: { hasTextBlobs: false, hasInvalidText: false },
-      }),
-    );
-    let open = all;
-    let room: number = LIMITS.indexedValues;
-    const isFinished = reader.within(ms, () => {
-      while (open.length > 0 && statement.step()) {
-        for (const column of open) {
-          const bytes = textBytesOf(statement, column.at, column.storage);
-          if (!bytes) continue;
-          const text = bytes.length > LONGEST_BYTES ? undefined : decode(bytes, column.storage);
-          if (text === undefined || text.length > LIMITS.indexedValueChars || text.includes("\0")) {
-            column.isWhole = false;
-          } else if (!column.texts.has(text)) {
-            column.texts.add(text);
-            if (--room >= 0 && column.texts.size <= LIMITS.indexedValuesPerColumn) continue;
-            // Such a column must be scanned anyway, so it keeps none of the room.
-            room += column.texts.size;
-            column.isWhole = false;
-            open = open.filter((other) => other !== column);
-          }
-        }
-      }
-      return true;
-    }) ?? false;
-    const kept = new Set(open);
-    const columns = all.map((column) => ({
-      joined: kept.has(column) ? [...column.texts, ""].join("\0") : "",
-      count: column.texts.size,
-      isWhole: column.isWhole && isFinished,
-      ...column.storage,
-    }));
-    return { columns, isFinished };
-  });
-}
+class Collector extends TextSink {
+  /** None once the column is left to the sieve. */
+  #texts?: Set<string> = new Set();
+  #count = 0;
+  #roomTaken = 0;
+  #isSifted = false;
+  readonly #addKey = (key: number): void => this.shared.sieve.add(this.number, key);
 
-/** The bytes of a text, or of a BLOB that holds one. */
-function textBytesOf(statement: Statement, at: number, storage: Storage): Uint8Array | undefined {
-  const type = statement.type(at);
-  if (type !== BLOB) return type === TEXT ? statement.text(at) : undefined;
-  const bytes = statement.blob(at);
-  if (bytes.length < SHORTEST_BLOB || textInBlob(bytes, LOOKED_AT_BYTES) === undefined) return;
-  storage.hasTextBlobs = true;
-  return bytes;
-}
+  constructor(readonly number: number, readonly shared: { sieve: Sieve; room: number }) {
+    super();
+  }
 
-function decode(bytes: Uint8Array, storage: Storage): string {
-  const text = utf8.decode(bytes);
-  const escaped = text.includes("\ufffd") && withInvalidBytesEscaped(bytes, bytes.length);
-  if (escaped) storage.hasInvalidText = true;
-  return escaped || text;
+  get result(): ColumnTexts {
+    const joined = [...this.#texts ?? [], ""].join("\0");
+    return { joined, count: this.#count, isSifted: this.#isSifted, ...this.storage };
+  }
+
+  take(bytes: Uint8Array): void {
+    const texts = this.#texts;
+    if (!texts || bytes.length > LONGEST_BYTES) return this.#sift(bytes);
+    const text = this.decode(bytes);
+    if (texts.has(text)) return;
+    if (text.length > LIMITS.indexedValueChars || text.includes("\0")) return this.#sift(bytes);
+    this.#count = texts.add(text).size;
+    this.#takeRoom(Math.max(1, text.length / CHARS_PER_VALUE));
+    const isTooMany = this.shared.room < 0 || this.#count > LIMITS.indexedValuesPerColumn ||
+      this.#count === MOST_WORDLESS && !texts.values().some((one) => /\p{L}{2}/u.test(one));
+    if (!isTooMany) return;
+    this.#sift(new TextEncoder().encode([...texts].join(" ")));
+    this.#takeRoom(-this.#roomTaken);
+    this.#texts = undefined;
+  }
+
+  #takeRoom(amount: number): void {
+    this.#roomTaken += amount;
+    this.shared.room -= amount;
+  }
+
+  #sift(bytes: Uint8Array): void {
+    this.#isSifted = true;
+    visitKeys(bytes, this.#addKey);
+  }
 }
