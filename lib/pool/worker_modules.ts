@@ -50,6 +50,8 @@ import schema_nearest from "../schema/nearest.ts" with { type: "text" };
 import schema_spelling from "../schema/spelling.ts" with { type: "text" };
 import schema_table from "../schema/table.ts" with { type: "text" };
 import schema_virtual from "../schema/virtual.ts" with { type: "text" };
+import schema_word_keys from "../schema/word_keys.ts" with { type: "text" };
+import schema_words from "../schema/words.ts" with { type: "text" };
 import split_plans from "../split/plans.ts" with { type: "text" };
 import split_ranges from "../split/ranges.ts" with { type: "text" };
 import sql_calls from "../sql/calls.ts" with { type: "text" };
@@ -133,11 +135,13 @@ import sqlite_operations_describe_file from "../sqlite/operations/describe_file.
 import sqlite_operations_distinct_texts from "../sqlite/operations/distinct_texts.ts" with { type: "text" };
 import sqlite_operations_export_rows from "../sqlite/operations/export_rows.ts" with { type: "text" };
 import sqlite_operations_fetch_rows from "../sqlite/operations/fetch_rows.ts" with { type: "text" };
+import sqlite_operations_find_texts from "../sqlite/operations/find_texts.ts" with { type: "text" };
 import sqlite_operations_index_trials from "../sqlite/operations/index_trials.ts" with { type: "text" };
 import sqlite_operations_measure from "../sqlite/operations/measure.ts" with { type: "text" };
 import sqlite_operations_plan_query from "../sqlite/operations/plan_query.ts" with { type: "text" };
 import sqlite_operations_plot_rows from "../sqlite/operations/plot_rows.ts" with { type: "text" };
 import sqlite_operations_read_pages from "../sqlite/operations/read_pages.ts" with { type: "text" };
+import sqlite_operations_text_cells from "../sqlite/operations/text_cells.ts" with { type: "text" };
 import sqlite_ranges_board from "../sqlite/ranges/board.ts" with { type: "text" };
 import sqlite_ranges_parts from "../sqlite/ranges/parts.ts" with { type: "text" };
 import sqlite_ranges_sharing from "../sqlite/ranges/sharing.ts" with { type: "text" };
@@ -214,6 +218,8 @@ export const WORKER_MODULES: Record<string, string> = {
   "schema/spelling.ts": schema_spelling,
   "schema/table.ts": schema_table,
   "schema/virtual.ts": schema_virtual,
+  "schema/word_keys.ts": schema_word_keys,
+  "schema/words.ts": schema_words,
   "split/plans.ts": split_plans,
   "split/ranges.ts": split_ranges,
   "sql/calls.ts": sql_calls,
@@ -297,11 +303,13 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/operations/distinct_texts.ts": sqlite_operations_distinct_texts,
   "sqlite/operations/export_rows.ts": sqlite_operations_export_rows,
   "sqlite/operations/fetch_rows.ts": sqlite_operations_fetch_rows,
+  "sqlite/operations/find_texts.ts": sqlite_operations_find_texts,
   "sqlite/operations/index_trials.ts": sqlite_operations_index_trials,
   "sqlite/operations/measure.ts": sqlite_operations_measure,
   "sqlite/operations/plan_query.ts": sqlite_operations_plan_query,
   "sqlite/operations/plot_rows.ts": sqlite_operations_plot_rows,
   "sqlite/operations/read_pages.ts": sqlite_operations_read_pages,
+  "sqlite/operations/text_cells.ts": sqlite_operations_text_cells,
   "sqlite/ranges/board.ts": sqlite_ranges_board,
   "sqlite/ranges/parts.ts": sqlite_ranges_parts,
   "sqlite/ranges/sharing.ts": sqlite_ranges_sharing,
