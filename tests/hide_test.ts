@@ -55,27 +55,29 @@ const REFUSED = [
   "SELECT count(*) FROM private",
 ];
 
+const RUNNING_TOOLS = {
+  execute_sql: {},
+  export_query: { file: "a.csv" },
+  render_chart: { type: "bar" },
+};
+
+const hiding = (...rules) => ({ args: rules.flatMap((rule) => ["--hide", rule]) });
+
+async function refuses(server, sql) {
+  equal((await server.failure("execute_sql", { sql })).code, "permission_denied", sql);
+}
+
 Deno.test("--hide", async (t) => {
   await using server = await serve(SCHEMA, {
     output: true,
-    args: ["Staff.password", "vault", "private", "pay.salary", "patient.ssn"].flatMap((
-      rule,
-    ) => ["--hide", rule]),
+    ...hiding("Staff.password", "vault", "private", "pay.salary", "patient.ssn"),
   });
 
   await t.step("refuses every query that needs what is hidden, in every tool", async () => {
     for (const sql of REFUSED) {
-      for (
-        const [tool, more] of [["execute_sql"], ["export_query", { file: "a.csv" }], [
-          "render_chart",
-          { type: "bar" },
-        ]]
-      ) {
-        equal(
-          (await server.failure(tool, { sql, ...more })).code,
-          "permission_denied",
-          `${tool} ${sql}`,
-        );
+      for (const [tool, more] of Object.entries(RUNNING_TOOLS)) {
+        const { code } = await server.failure(tool, { sql, ...more });
+        equal(code, "permission_denied", `${tool} ${sql}`);
       }
       equal((await server.call("explain_sql", { sql })).ok, false, sql);
     }
@@ -137,7 +139,7 @@ Deno.test("--hide", async (t) => {
       "CREATE VIEW later AS SELECT password AS p FROM staff; ALTER TABLE staff ADD copy AS (password)",
     );
     for (const sql of ["SELECT p FROM later", "SELECT copy FROM staff"]) {
-      equal((await server.failure("execute_sql", { sql })).code, "permission_denied");
+      await refuses(server, sql);
     }
   });
 
@@ -149,12 +151,6 @@ Deno.test("--hide", async (t) => {
     match(stderr, /staff\.pasword matches no table or column/);
   });
 });
-
-const hiding = (...rules) => ({ args: rules.flatMap((rule) => ["--hide", rule]) });
-
-async function refuses(server, sql) {
-  equal((await server.failure("execute_sql", { sql })).code, "permission_denied", sql);
-}
 
 for (const rule of ["notes.body", "notes"]) {
   Deno.test(`with ${rule} hidden, a virtual table is readable only if it is known to be safe`, async () => {
@@ -215,12 +211,8 @@ for (const rule of ["notes.body", "notes"]) {
       deepStrictEqual(await server.rows(`SELECT count(*) FROM ${table}`), [[1]], table);
     }
     // Whichever of them the library has.
-    for (
-      const [table, column] of [["dbstat", "pageno"], ["sqlite_dbpage", "pgno"], [
-        "sqlite_stmt",
-        "busy",
-      ]]
-    ) {
+    const columns = { dbstat: "pageno", sqlite_dbpage: "pgno", sqlite_stmt: "busy" };
+    for (const [table, column] of Object.entries(columns)) {
       const sql = `SELECT 1 FROM (SELECT 1 AS ${column}) JOIN ${table} USING (${column})`;
       match((await server.failure("execute_sql", { sql })).reason, /is hidden|no such table/);
     }

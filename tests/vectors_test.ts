@@ -1,7 +1,7 @@
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { getLoadablePath } from "sqlite-vec";
-import { contentsOf, Folder, numbers, serverCommand, Session } from "./support/serving.ts";
+import { contentsOf, numbers, serve } from "./support/serving.ts";
 
 const CHUNKS = `
   CREATE VIRTUAL TABLE chunks USING vec0(
@@ -9,29 +9,13 @@ const CHUNKS = `
   INSERT INTO chunks VALUES ('a', 1, '[1,0]', 'the care and feeding of cats', 0, 'Cats purr.'),
     ('b', 1, '[0,1]', 'dogs', 2020, 'Dogs bark.'), ('c', 2, '[0.5,0]', '', 2021, 'Kittens mew.');`;
 
-async function serveVectors(sql, { args = [], ...grants } = {}) {
-  const folder = new Folder();
-  Deno.mkdirSync(folder.file("data"));
-  const path = folder.file("data/app.db");
-  {
+function serveVectors(sql, options) {
+  const make = (path) => {
     using database = new DatabaseSync(path, { allowExtension: true });
     database.loadExtension(getLoadablePath());
     database.exec(`PRAGMA synchronous = OFF; ${sql}`);
-  }
-  const server = await Session.start(serverCommand({
-    read: [path],
-    write: [folder.file("out")],
-    args: ["--output-dir", folder.file("out"), ...args, path],
-    ...grants,
-  }));
-  return Object.assign(server, {
-    folder,
-    path,
-    async [Symbol.asyncDispose]() {
-      await server.client.close();
-      folder[Symbol.dispose]();
-    },
-  });
+  };
+  return serve(make, { output: true, ...options });
 }
 
 /** A model that knows cats from dogs, and fails on request. */

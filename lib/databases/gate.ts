@@ -1,5 +1,5 @@
 // FFI bypasses Deno's sandbox, so SQLite would open any file. This is what enforces --allow-read.
-import { dirname, isAbsolute, parse, relative, resolve, sep } from "node:path";
+import { dirname, isAbsolute, parse, relative, sep } from "node:path";
 import { hasCode, messageOf, ToolError } from "../errors.ts";
 import type { Target } from "../sqlite/file/target.ts";
 import { pathsMeantBy } from "./paths.ts";
@@ -32,7 +32,8 @@ export class Gate {
     const named = [...confine, ...paths];
     // A grant of everything says nothing of what is meant to be served.
     const isOpen = (path: string): boolean => this.#readState(parse(path).root) === "granted";
-    const here = [resolve()].filter((path) => named.length === 0 || !isOpen(path));
+    // Not resolve(), which would load node:process for it.
+    const here = [Deno.cwd()].filter((path) => named.length === 0 || !isOpen(path));
     const tops = new Set(
       [...named, ...here].map((path) => isOpen(path) ? path : this.#topOf(path)),
     );

@@ -35,7 +35,14 @@ export class Folder {
     return this.file(name);
   }
 
+  /** On Windows, a process that has closed its pipes holds its working directory a moment longer. */
   [Symbol.dispose](): void {
-    Deno.removeSync(this.path, { recursive: true });
+    for (const giveUpAt = Date.now() + 2_000;;) {
+      try {
+        return Deno.removeSync(this.path, { recursive: true });
+      } catch (error) {
+        if (Deno.build.os !== "windows" || Date.now() > giveUpAt) throw error;
+      }
+    }
   }
 }

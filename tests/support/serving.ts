@@ -25,15 +25,18 @@ async function start(folder, launch, options, extras) {
 
 /**
  * A server on a new database, launched with nothing more than the options given call for.
- * `others` has the SQL of further databases on the command line, by stem.
+ * `sql` may be a function that makes the file. `others` has the SQL of further databases on the
+ * command line, by stem.
  */
 export function serve(
   sql = SAMPLE_SQL,
-  { args = [], audit, output, others: more = {}, ...options } = {},
+  { args = [], audit, output, net, others: more = {}, ...options } = {},
 ) {
   const folder = new Folder();
   Deno.mkdirSync(folder.file("data"));
-  const path = folder.database("data/app.db", sql);
+  const path = folder.file("data/app.db");
+  if (typeof sql === "function") sql(path);
+  else folder.database("data/app.db", sql);
   const others = Object.fromEntries(
     Object.keys(more).map((stem) => [stem, folder.database(`data/${stem}.db`, more[stem])]),
   );
@@ -42,6 +45,7 @@ export function serve(
   if (output) Deno.mkdirSync(outputDir);
   const launch = {
     read: paths,
+    net,
     write: [audit && auditLog, output && outputDir].filter(Boolean),
     args: [
       ...audit ? ["--audit-log", auditLog] : [],

@@ -51,20 +51,8 @@ export class Statement {
     return readCString(sqlite.sqlite3_sql(this.handle));
   }
 
-  /** The text with its bound values written in. */
-  get expandedSql(): string {
-    const text = sqlite.sqlite3_expanded_sql(this.handle);
-    const sql = text ? readCString(text) : this.sql;
-    sqlite.sqlite3_free(text);
-    return sql;
-  }
-
   get isReadOnly(): boolean {
     return sqlite.sqlite3_stmt_readonly(this.handle) !== 0;
-  }
-
-  get isExplain(): boolean {
-    return sqlite.sqlite3_stmt_isexplain(this.handle) !== 0;
   }
 
   get columnCount(): number {
