@@ -21,6 +21,7 @@ const LAYERS = [
   ["pool"],
   ["sqlite/operations"],
   ["sqlite/ranges"],
+  ["sqlite/fold"],
   ["plot"],
   ["sqlite/job"],
   ["sqlite/file"],

@@ -3,14 +3,11 @@ import { hasCode } from "../errors.ts";
 import { splitsOf } from "../split/splits.ts";
 import type { Split } from "../sql/split.ts";
 import type { Query } from "../sql/values.ts";
-import { Connection, READ_WRITE } from "../sqlite/ffi/connection.ts";
 import { grantedEnv } from "../system/environment.ts";
 import { modelOf } from "./models.ts";
 
 /** For tests: with a number here, whatever can be split is, into ranges of about so many rows. */
 const forcedRows = Number(grantedEnv("SQLITE_MCP_RANGE_ROWS")) || undefined;
-
-let isCompensated: boolean | undefined;
 
 /** The ways in which a worker may read the query in ranges, if it has one file, large enough to gain. */
 export async function splitsFor(database: Database, query: Query): Promise<Split[] | undefined> {
@@ -18,12 +15,6 @@ export async function splitsFor(database: Database, query: Query): Promise<Split
   const model = await modelOf(database, query).catch((error) => {
     if (hasCode(error, "timeout", "cancelled", "locked")) throw error;
   });
-  const splits = model ? splitsOf(model, isCompensated ??= compensatesSums()) : [];
+  const splits = model ? splitsOf(model) : [];
   return splits.length > 0 ? splits.map((split) => ({ ...split, forcedRows })) : undefined;
-}
-
-/** Since 3.43 a sum keeps track of what its additions round away. */
-function compensatesSums(): boolean {
-  using connection = new Connection(":memory:", READ_WRITE);
-  return connection.runKept("SELECT sum(column1) FROM (VALUES (1e100), (1.0), (-1e100))") === 1;
 }

@@ -93,6 +93,12 @@ import sqlite_file_mode from "../sqlite/file/mode.ts" with { type: "text" };
 import sqlite_file_open_files from "../sqlite/file/open_files.ts" with { type: "text" };
 import sqlite_file_target from "../sqlite/file/target.ts" with { type: "text" };
 import sqlite_file_wal_index from "../sqlite/file/wal_index.ts" with { type: "text" };
+import sqlite_fold_extremes from "../sqlite/fold/extremes.ts" with { type: "text" };
+import sqlite_fold_functions from "../sqlite/fold/functions.ts" with { type: "text" };
+import sqlite_fold_groups from "../sqlite/fold/groups.ts" with { type: "text" };
+import sqlite_fold_keys from "../sqlite/fold/keys.ts" with { type: "text" };
+import sqlite_fold_refusals from "../sqlite/fold/refusals.ts" with { type: "text" };
+import sqlite_fold_sums from "../sqlite/fold/sums.ts" with { type: "text" };
 import sqlite_functions_arguments from "../sqlite/functions/arguments.ts" with { type: "text" };
 import sqlite_functions_built_in from "../sqlite/functions/built_in.ts" with { type: "text" };
 import sqlite_functions_call from "../sqlite/functions/call.ts" with { type: "text" };
@@ -143,7 +149,7 @@ import sqlite_operations_plot_rows from "../sqlite/operations/plot_rows.ts" with
 import sqlite_operations_read_pages from "../sqlite/operations/read_pages.ts" with { type: "text" };
 import sqlite_operations_text_cells from "../sqlite/operations/text_cells.ts" with { type: "text" };
 import sqlite_ranges_board from "../sqlite/ranges/board.ts" with { type: "text" };
-import sqlite_ranges_parts from "../sqlite/ranges/parts.ts" with { type: "text" };
+import sqlite_ranges_errand from "../sqlite/ranges/errand.ts" with { type: "text" };
 import sqlite_ranges_sharing from "../sqlite/ranges/sharing.ts" with { type: "text" };
 import sqlite_ranges_split_run from "../sqlite/ranges/split_run.ts" with { type: "text" };
 import sqlite_ranges_survey from "../sqlite/ranges/survey.ts" with { type: "text" };
@@ -261,6 +267,12 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/file/open_files.ts": sqlite_file_open_files,
   "sqlite/file/target.ts": sqlite_file_target,
   "sqlite/file/wal_index.ts": sqlite_file_wal_index,
+  "sqlite/fold/extremes.ts": sqlite_fold_extremes,
+  "sqlite/fold/functions.ts": sqlite_fold_functions,
+  "sqlite/fold/groups.ts": sqlite_fold_groups,
+  "sqlite/fold/keys.ts": sqlite_fold_keys,
+  "sqlite/fold/refusals.ts": sqlite_fold_refusals,
+  "sqlite/fold/sums.ts": sqlite_fold_sums,
   "sqlite/functions/arguments.ts": sqlite_functions_arguments,
   "sqlite/functions/built_in.ts": sqlite_functions_built_in,
   "sqlite/functions/call.ts": sqlite_functions_call,
@@ -311,7 +323,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/operations/read_pages.ts": sqlite_operations_read_pages,
   "sqlite/operations/text_cells.ts": sqlite_operations_text_cells,
   "sqlite/ranges/board.ts": sqlite_ranges_board,
-  "sqlite/ranges/parts.ts": sqlite_ranges_parts,
+  "sqlite/ranges/errand.ts": sqlite_ranges_errand,
   "sqlite/ranges/sharing.ts": sqlite_ranges_sharing,
   "sqlite/ranges/split_run.ts": sqlite_ranges_split_run,
   "sqlite/ranges/survey.ts": sqlite_ranges_survey,

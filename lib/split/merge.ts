@@ -4,8 +4,8 @@ import { textOf } from "../query/spelling.ts";
 import type { Split } from "../sql/split.ts";
 import { foldName, keywordOf, quoteName } from "../sql/tokens.ts";
 import { PARTS } from "./columns.ts";
-import { type Recasting, rowidIn, unindexed } from "./part.ts";
-import { type Edit, writerOf } from "./rewriting.ts";
+import type { Recasting } from "./part.ts";
+import { type Edit, rowidIn, unindexed, writerOf } from "./rewriting.ts";
 import { isQualified } from "./shape.ts";
 import { isExact } from "./values.ts";
 
@@ -18,9 +18,8 @@ export function mergesOf(
     writerOf(scope, [...inside, ...edits])({ script, start: 0, end: script.sql.length });
 
   const joins = reread.map((one) => {
-    const cell = columns.output(scope.isAggregate ? columns.input(rowidIn(one)) : rowidIn(one));
     const join = one.join === "left" ? "LEFT" : "CROSS";
-    return ` ${join} JOIN ${textOf(one)} ON ${rowidIn(one)} = ${cell}`;
+    return ` ${join} JOIN ${textOf(one)} ON ${rowidIn(one)} = ${columns.rowidOf(one)}`;
   });
   const ofRows = writerOf(scope, edits);
   const merging: Edit[] = [

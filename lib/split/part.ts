@@ -1,12 +1,12 @@
 // The SQL that runs on one range.
-import { integerOf, referencesIn } from "../query/expressions.ts";
+import { integerOf, isCall, referencesIn } from "../query/expressions.ts";
 import type { Expression, Select, Source } from "../query/model.ts";
 import { textOf } from "../query/spelling.ts";
-import { keyAliasOf, rowidOf } from "../schema/table.ts";
+import { keyAliasOf } from "../schema/table.ts";
 import { FIRST, LAST, PIVOTS, SHARE, type Split } from "../sql/split.ts";
-import { foldName, quoteName } from "../sql/tokens.ts";
-import { type Columns, PARTS } from "./columns.ts";
-import { clause, type Edit, writerOf } from "./rewriting.ts";
+import { foldName } from "../sql/tokens.ts";
+import type { Columns } from "./columns.ts";
+import { clause, type Edit, rowidIn, unindexed, type Writer, writerOf } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
 
 /** A SELECT being split over one of its sources. */
@@ -24,8 +24,9 @@ export interface Recasting {
 }
 
 export function partOf(
-  { shape: { scope, aggregates, reread }, source, edits, columns, shared }: Recasting,
-): Pick<Split, "reach" | "part" | "proof" | "mostRows" | "sample"> {
+  { shape: { scope, aggregates, reread, showsRowOrder }, source, edits, columns, shared }:
+    Recasting,
+): Pick<Split, "reach" | "part" | "fold" | "mostRows" | "sample"> {
   const write = writerOf(scope, [unindexed(source), ...edits]);
   const rowid = rowidIn(source);
   // Told that few rows pass, the planner reads this table first and builds nothing for a range.
@@ -40,33 +41,49 @@ export function partOf(
   const reach = `SELECT (SELECT count(*) FROM ${textOf(source)} WHERE ${range}), ` +
     `count(DISTINCT ${rowid}) ${rowsWhere(skipping)}`;
 
+  const { fold, outputs } = columns;
+
   if (!scope.isAggregate) {
     const order = scope.select.orderBy.map(({ expression, isDescending, nulls }) =>
       `${write(expression)}${isDescending ? " DESC" : ""}${nulls ? ` NULLS ${nulls}` : ""}`
     );
     const mostRows = rowsWantedBy(scope.select);
     const best = mostRows < Infinity ? `${clause("ORDER BY", order)} LIMIT ${mostRows}` : "";
-    return { reach, mostRows, part: `SELECT ${columns.outputs} ${rows}${best}` };
+    return { reach, mostRows, fold, part: `SELECT ${outputs} ${rows}${best}` };
   }
 
   const counted = aggregates.flatMap(({ isDistinct, args }) => isDistinct && !shared ? args : []);
-  const keys = [...scope.groupBy, ...counted].map((key) => columns.input(write(key)));
-  const value = shared && `(${write(shared)})`;
-  const own = value
-    ? `${rows} AND ${isInShare(value)}${columns.sortsValues ? ` GROUP BY ${value}` : ""}`
-    : rows;
-  const inputs = columns.inputs?.map((sql, at) => `${sql} AS v${at}`);
-  // An OFFSET keeps the two SELECTs apart, so that each input is computed once for a row.
-  const from = inputs ? `FROM (SELECT ${inputs} ${own} LIMIT -1 OFFSET 0)` : own;
-  const grouping = clause("GROUP BY", keys) || (reread.length > 0 ? " HAVING count(*) > 0" : "");
-  const proofs = [...columns.proofs].join(" AND ");
+  const keys = [...scope.groupBy, ...counted]
+    .map((key) =>
+      columns.output(!showsRowOrder && periodOf(key, write) || `(${write(key).trim()})`)
+    );
+  const share = shared ? ` AND ${isInShare(`(${write(shared)})`)}` : "";
+  // A range with no rows has none to stand for it.
+  const having = columns.areAggregated && reread.length > 0 ? " HAVING count(*) > 0" : "";
   return {
     reach,
-    part: `SELECT ${columns.outputs} ${from}${grouping}`,
-    proof: proofs ? `SELECT ${proofs} FROM ${PARTS}` : undefined,
+    part: `SELECT ${outputs} ${rows}${share}${having}`,
+    fold: { ...fold, keys },
     sample: shared && `SELECT ${write(shared)} ${rows}`,
     mostRows: keys.length > 0 ? Infinity : 1,
   };
+}
+
+/**
+ * A key that tells apart whatever this strftime() of a year, month or day does. That function takes
+ * memory for each result, under a lock for which all threads wait, and date() takes none.
+ */
+function periodOf(key: Expression, write: Writer): string | undefined {
+  const [format, ...time] = isCall(key, "strftime") ? key.args : [];
+  const codes = format?.kind === "value" && time.length > 0 && format.value;
+  if (typeof codes !== "string" || /%(?![Ymd])/.test(codes)) return;
+  // A year may have a sign.
+  const { length } = codes.includes("%d")
+    ? "-YYYY-MM-DD"
+    : codes.includes("%m")
+    ? "-YYYY-MM"
+    : "-YYYY";
+  return `substr(date(${time.map(write)}), 1, ${length})`;
 }
 
 /** Whatever the pivots are, each value is in one share, and equal values are in the same. */
@@ -74,14 +91,6 @@ function isInShare(value: string): string {
   const [low, middle, high] = PIVOTS.map((pivot) => `${value} < ${pivot}`);
   return `CASE WHEN ${middle} THEN CASE WHEN ${low} THEN 0 ELSE 1 END
     WHEN ${high} THEN 2 ELSE 3 END = ${SHARE}`;
-}
-
-export function rowidIn({ label, table }: Source): string {
-  return `${quoteName(label)}.${rowidOf(table!)}`;
-}
-
-export function unindexed(source: Source): Edit {
-  return { start: source.start, end: source.end, text: `${textOf(source)} NOT INDEXED` };
 }
 
 /** Whether an index may serve a column of it. */

@@ -4,13 +4,13 @@ import type { SqlValue } from "../sql/values.ts";
 /** From the first rowid to the last, and perhaps only the rows with one share of some value. */
 export type Range = [first: bigint, last: bigint, share?: bigint];
 
-/** Small sorts are cheaper than a large one, but a range must be worth its start. */
-const LEAST_RANGE_ROWS = 32_000;
+/** A range must be worth its start, and the passing on of its groups. */
+const LEAST_RANGE_ROWS = { inAll: 32_000, perGroup: 64 };
 const LEAST_RANGES = 8;
 const MOST_RANGES = 4_096;
-/** Merging a part's row costs as much as reading some tens of the table's. */
-const ROWS_PER_PART_ROW = { wanted: 256, least: 64 };
-const MOST_PART_ROWS = 250_000;
+/** Merging a group costs as much as sorting a dozen of the table's rows. */
+const LEAST_ROWS_PER_GROUP = 24;
+const MOST_GROUPS = 250_000;
 
 /** A table's rowids, with a guess at how many rows it has. */
 export interface Extent {
@@ -18,11 +18,13 @@ export interface Extent {
   rows: number;
 }
 
-/** What the part query made of a few rows of the table. */
+/** What a fold made of a few rows, from several spots of the table. */
 export interface Trial {
-  /** How many rows passed its conditions, and how many it made of them. */
-  passed: number;
-  given: number;
+  spots: number;
+  rows: number;
+  /** The groups of each spot, added up, and those of all the spots together. */
+  groupsApart: number;
+  groupsTogether: number;
 }
 
 /** `count` ranges of even width that make up the span. */
@@ -33,24 +35,19 @@ export function divided([first, last]: Range, count: number): Range[] {
   return Array.from({ length: Number(parts) }, (_, at) => [edge(at), edge(at + 1) - 1n]);
 }
 
-/**
- * The ranges for a query that did this on samples of `sampled` rows in all, and how many rows
- * its parts will and may have. Nothing if they would have too many to be worth merging.
- */
+/** Nothing if the groups would be too many to be worth merging. A range gives `mostEach` at most. */
 export function rangesFor(
   { span, rows }: Extent,
-  trials: Trial[],
-  sampled: number,
-  mostRows: number,
-): { ranges: Range[]; likelyWeight: number; mostWeight: number } | undefined {
-  const groups = Math.min(mostRows, Math.max(0, ...trials.map(groupsBehind)));
-  const rangeRows = Math.max(LEAST_RANGE_ROWS, groups * ROWS_PER_PART_ROW.wanted);
+  trial: Trial | undefined,
+  mostEach: number,
+): { ranges: Range[]; mostGroups: number } | undefined {
+  const groups = trial ? groupsAmong(rows, trial) : 1;
+  const { inAll, perGroup } = LEAST_RANGE_ROWS;
+  const rangeRows = Math.max(inAll, perGroup * Math.min(groups, mostEach));
   const ranges = divided(span, Math.max(LEAST_RANGES, rows / rangeRows));
-  const passing = rows * trials.reduce((sum, { passed }) => sum + passed, 0) / sampled;
-  const affordable = Math.min(MOST_PART_ROWS, rows / ROWS_PER_PART_ROW.least);
-  const likelyWeight = Math.min(passing, ranges.length * groups);
-  if (likelyWeight > affordable) return;
-  return { ranges, likelyWeight, mostWeight: 2 * affordable };
+  const affordable = Math.min(MOST_GROUPS, rows / LEAST_ROWS_PER_GROUP);
+  if (Math.min(groups, ranges.length * mostEach) > affordable) return;
+  return { ranges, mostGroups: 2 * affordable };
 }
 
 /** Values that part the sample evenly. Nothing if it has so few that counting them is cheap anyway. */
@@ -69,7 +66,12 @@ export function pivotsOf(
   );
 }
 
-/** Among n rows drawn from many groups, about n²/2 divided by their number meet an earlier one. */
-function groupsBehind({ passed, given }: Trial): number {
-  return given === 0 ? 0 : Math.max(given, given * given / (2 * (passed - given)));
+/** The more groups there are, the fewer turn up in two spots. If none does, each row adds its share. */
+function groupsAmong(
+  rows: number,
+  { spots, groupsApart, groupsTogether, ...trial }: Trial,
+): number {
+  const pairs = groupsApart ** 2 * (spots - 1) / (2 * spots);
+  const metAgain = groupsApart - groupsTogether;
+  return Math.min(groupsApart * rows / trial.rows, metAgain > 0 ? pairs / metAgain : Infinity);
 }

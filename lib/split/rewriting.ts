@@ -1,5 +1,8 @@
 // The query's own text with some pieces replaced, so that SQLite reads the rest as it always did.
-import type { Span } from "../query/model.ts";
+import type { Source, Span } from "../query/model.ts";
+import { textOf } from "../query/spelling.ts";
+import { rowidOf } from "../schema/table.ts";
+import { quoteName } from "../sql/tokens.ts";
 
 export interface Edit {
   start: number;
@@ -31,4 +34,12 @@ export function writerOf({ script }: Span, edits: Edit[]): Writer {
 /** Nothing if there are no terms. */
 export function clause(word: string, terms: string[], separator = ", "): string {
   return terms.length > 0 ? ` ${word} ${terms.join(separator)}` : "";
+}
+
+export function rowidIn({ label, table }: Source): string {
+  return `${quoteName(label)}.${rowidOf(table!)}`;
+}
+
+export function unindexed(source: Source): Edit {
+  return { start: source.start, end: source.end, text: `${textOf(source)} NOT INDEXED` };
 }

@@ -11,12 +11,12 @@ import { mergesOf } from "./merge.ts";
 import { isIndexed, partOf, type Recasting } from "./part.ts";
 import { type Edit, writerOf } from "./rewriting.ts";
 import { type Shape, shapeOf } from "./shape.ts";
-import { clockReadingsIn, readsClockByRow } from "./values.ts";
+import { clockReadingsIn, isBinary, readsClockByRow } from "./values.ts";
 
 const MOST_SPLITS = 8;
 
 /** The ways in which the query could be split. Its plan and its data decide if one is taken. */
-export function splitsOf(model: Model, isCompensated: boolean): Split[] {
+export function splitsOf(model: Model): Split[] {
   const { root, scopes, unknowns } = model;
   const shapes = scopes.flatMap((scope) => shapeOf(scope) ?? []);
   if (unknowns.length > 0 || shapes.length === 0) return [];
@@ -42,7 +42,8 @@ export function splitsOf(model: Model, isCompensated: boolean): Split[] {
       .filter(({ join }) => join === "inner").map((source) => ({ source }));
     const [shared, ...others] = shape.aggregates.flatMap((one) => one.isDistinct ? one.args : []);
     // Each share reads the whole table, which is cheap only without a join.
-    if (shared && sources.length === 1 && others.every((other) => isSame(other, shared))) {
+    const isShareable = shared && sources.length === 1 && isBinary(shared);
+    if (isShareable && others.every((other) => isSame(other, shared))) {
       ways.unshift({ source: sources[0], shared });
     }
     return ways.values().map(({ source, shared }): Split => {
@@ -51,7 +52,7 @@ export function splitsOf(model: Model, isCompensated: boolean): Split[] {
         source,
         shared,
         edits,
-        columns: new Columns(shape, shared !== undefined, isCompensated),
+        columns: new Columns(shape),
       };
       return {
         table: quoteName(source.table!.name),

@@ -1,11 +1,13 @@
 // A query recast to be read in rowid ranges of one table. lib/split makes and judges these.
 
-/** The SQL function through which a merge reads the parts: the rows that the ranges gave. */
-export const PART_CELL = "part_cell";
+/** The SQL functions through which a merge reads the groups: a rowid or an extreme, and a sum. */
+export const [PART_CELL, PART_SUM, PART_AVG] = ["part_cell", "part_sum", "part_avg"];
+/** The places of the sums that every group has, and of the first that a fold names. */
+export const [ROW_COUNT, DISTINCT_VALUES, OWN_SUMS] = [0, 1, 2];
 /** What a merge calls the parts. */
 export const PARTS_LABEL = "#parts";
 
-/** Parameters that get their values as it runs: a range's ends, and how many rows the parts have. */
+/** Parameters that get their values as it runs: a range's ends, and how many groups they gave. */
 export const [FIRST, LAST, PART_ROWS] = [":first", ":last", ":rows"];
 /** Where the ranges are shares of a value: which of the four one is, and the values between them. */
 export const SHARE = ":share";
@@ -13,6 +15,20 @@ export const PIVOTS = [":low", ":middle", ":high"];
 
 /** The SQL here calls each of the query's parameters by where it stands. */
 export const parameterAt = (offset: number): string => `:p${offset}`;
+
+/** How the rows of a part become groups. The numbers are columns of the part. */
+export interface Fold {
+  /** Rows that agree in these, to the type and the byte, are one group. */
+  keys: number[];
+  /** These name the row that stands for a group: its first, or that of its first extreme. */
+  rowids: number[];
+  showsExtreme: boolean;
+  sums: number[];
+  /** `sign` is 1 for the greatest value and -1 for the least. */
+  extremes: { column: number; sign: number }[];
+  /** Its distinct values are counted. */
+  distinct?: number;
+}
 
 export interface Split {
   /** The table that is read in ranges, as SQL, and a name for its rowid. */
@@ -29,19 +45,18 @@ export interface Split {
   showsRowOrder: boolean;
   /** Fewer than all of its rows may be asked for. */
   mayStopEarly: boolean;
-  /** The most rows that a part can have. */
+  /** The most groups that a range can give. */
   mostRows: number;
 
   /** Further parameters, each with the expression that gives its value once for all ranges. */
   constants: Record<string, string>;
   /** Counts the rows of a range, and those of them that no index would skip. */
   reach: string;
-  /** What each range runs. Of a group, the first column counts its rows. */
+  /** What each range runs. */
   part: string;
+  fold: Fold;
   /** Given if the ranges are shares of a value: that value, for each row between two rowids. */
   sample?: string;
-  /** Over the parts: true if their sums can be merged without loss. */
-  proof?: string;
   /** The whole query, with the split SELECT reading the parts. */
   merge: string;
   /** The same for when an index gives the groups, if the order that it gives them in is known. */

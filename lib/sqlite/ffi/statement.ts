@@ -112,6 +112,11 @@ export class Statement {
     return sqlite.sqlite3_column_type(this.handle, column);
   }
 
+  /** Turns a text that spells a number into that number, as sum() does, and gives its type then. */
+  numericType(column: number): number {
+    return sqlite.sqlite3_value_numeric_type(sqlite.sqlite3_column_value(this.handle, column));
+  }
+
   real(column: number): number {
     return sqlite.sqlite3_column_double(this.handle, column);
   }
@@ -132,7 +137,14 @@ export class Statement {
   blob(column: number): Uint8Array {
     const length = this.byteLength(column);
     if (length === 0) return shortViews[0];
-    return bytesAt(sqlite.sqlite3_column_blob(this.handle, column), length);
+    return bytesAt(this.address(column), length);
+  }
+
+  /** Of the bytes of a text or a BLOB that is not empty. */
+  address(column: number): Deno.PointerObject {
+    const address = sqlite.sqlite3_column_blob(this.handle, column);
+    if (address === null) throw sqliteError(NOMEM, "out of memory");
+    return address;
   }
 
   byteLength(column: number): number {

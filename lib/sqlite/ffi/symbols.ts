@@ -77,6 +77,7 @@ export const sqlite = openLibrary({
   sqlite3_column_text: { parameters: COLUMN, result: "pointer" },
   sqlite3_column_blob: { parameters: COLUMN, result: "pointer" },
   sqlite3_column_bytes: { parameters: COLUMN, result: "i32" },
+  sqlite3_value_numeric_type: { parameters: ["pointer"], result: "i32" },
 });
 
 // Apple's library does not count its memory, and so obeys no heap limit, unless it is told to before

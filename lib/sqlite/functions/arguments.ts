@@ -1,7 +1,7 @@
 import { ToolError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { bytesAt, type HeldValue } from "../ffi/statement.ts";
-import { INTEGER, NULL, REAL, utf8 } from "../ffi/symbols.ts";
+import { INTEGER, NULL, REAL, sqlite, utf8 } from "../ffi/symbols.ts";
 import { api } from "./symbols.ts";
 
 /** The arguments of one call of a SQL function. Bytes are valid only until the next is read. */
@@ -24,7 +24,9 @@ export class Arguments {
   /** Null for NULL, NaN for anything else that is not a number. */
   number(index: number, readsText: boolean): number | null {
     const value = this.#at(index);
-    const type = readsText ? api.sqlite3_value_numeric_type(value) : api.sqlite3_value_type(value);
+    const type = readsText
+      ? sqlite.sqlite3_value_numeric_type(value)
+      : api.sqlite3_value_type(value);
     if (type === NULL) return null;
     return type === INTEGER || type === REAL ? api.sqlite3_value_double(value) : NaN;
   }

@@ -23,7 +23,6 @@ export const api = openLibrary({
   },
   sqlite3_aggregate_context: { parameters: ["pointer", "i32"], result: "usize" },
   sqlite3_value_type: { parameters: ["pointer"], result: "i32" },
-  sqlite3_value_numeric_type: { parameters: ["pointer"], result: "i32" },
   sqlite3_value_double: { parameters: ["pointer"], result: "f64" },
   sqlite3_value_text: { parameters: ["pointer"], result: "pointer" },
   sqlite3_value_blob: { parameters: ["pointer"], result: "pointer" },

@@ -1,11 +1,11 @@
-import type { Part } from "./parts.ts";
+import type { Part } from "../fold/groups.ts";
 
-const [NEXT, WEIGHT, USED, DELIVERIES, HEADER] = [0, 1, 2, 3, 4];
+const [NEXT, USED, DELIVERIES, HEADER] = [0, 1, 2, 3];
 const CLOSED = 2 ** 30;
-/** Small, as V8 collects garbage the sooner for it, used or not. */
-const ROOM_BYTES = { each: 160, least: 512 << 10, most: 16 << 20 };
+const MOST_BYTES = 64 << 20;
 
-const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
+/** Loaded only when a part changes threads, as that takes 10 ms. */
+const v8 = (): typeof import("node:v8") => process.getBuiltinModule("node:v8");
 
 /**
  * Memory shared by the workers of one query: each takes the next range from it, and the helpers
@@ -14,18 +14,14 @@ const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 export class Board {
   /** The header, then where each range's part starts and ends. */
   readonly #words: Int32Array;
-  readonly #bytes: Uint8Array;
 
-  /** With room for parts of about so many rows in all. */
-  static create(rangeCount: number, partRows: number): Board {
-    const { each, least, most } = ROOM_BYTES;
-    const bytes = Math.min(most, least + each * Math.ceil(rangeCount + partRows));
-    return new Board(rangeCount, new SharedArrayBuffer(bytes));
-  }
-
-  constructor(readonly rangeCount: number, readonly buffer: SharedArrayBuffer) {
+  constructor(
+    readonly rangeCount: number,
+    readonly buffer = new SharedArrayBuffer(4 * (HEADER + 2 * rangeCount), {
+      maxByteLength: MOST_BYTES,
+    }),
+  ) {
     this.#words = new Int32Array(buffer, 0, HEADER + 2 * rangeCount);
-    this.#bytes = new Uint8Array(buffer, this.#words.byteLength);
   }
 
   get hasRanges(): boolean {
@@ -42,19 +38,20 @@ export class Board {
     Atomics.store(this.#words, NEXT, CLOSED);
   }
 
-  /** Adds a part's weight to that of those before it, and gives the sum. */
-  weigh({ weight }: Part): number {
-    return Atomics.add(this.#words, WEIGHT, weight) + weight;
-  }
-
   /** False if there is no room for it. */
   deliver(at: number, part: Part): boolean {
-    const bytes = encoder.encode(JSON.stringify(part));
-    const start = Atomics.add(this.#words, USED, bytes.length);
-    if (start + bytes.length > this.#bytes.length) return false;
-    this.#bytes.set(bytes, start);
+    const bytes = v8().serialize(part);
+    const start = this.#words.byteLength + Atomics.add(this.#words, USED, bytes.length);
+    const end = start + bytes.length;
+    try {
+      this.buffer.grow(end);
+    } catch {
+      // Another helper may have made it larger already.
+      if (this.buffer.byteLength < end) return false;
+    }
+    new Uint8Array(this.buffer, start, bytes.length).set(bytes);
     Atomics.store(this.#words, HEADER + 2 * at, start);
-    Atomics.store(this.#words, HEADER + 2 * at + 1, start + bytes.length);
+    Atomics.store(this.#words, HEADER + 2 * at + 1, end);
     Atomics.add(this.#words, DELIVERIES, 1);
     Atomics.notify(this.#words, DELIVERIES);
     return true;
@@ -68,6 +65,6 @@ export class Board {
     const end = endOf();
     if (end === 0) return;
     const start = Atomics.load(this.#words, HEADER + 2 * at);
-    return JSON.parse(decoder.decode(this.#bytes.slice(start, end)));
+    return v8().deserialize(new Uint8Array(this.buffer, start, end - start).slice());
   }
 }

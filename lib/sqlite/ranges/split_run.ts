@@ -7,9 +7,10 @@ import { FIRST, LAST, parameterAt, PART_ROWS, PIVOTS, SHARE, type Split } from "
 import { tokenize } from "../../sql/tokens.ts";
 import type { Query, SqlValue } from "../../sql/values.ts";
 import { planSteps } from "../ffi/query_plan.ts";
+import { addPartFunctions, withGroups } from "../fold/functions.ts";
+import type { Groups } from "../fold/groups.ts";
 import type { Read } from "../guard/guard.ts";
 import type { Reader } from "../job/reader.ts";
-import { addPartCell, type Part, withParts } from "./parts.ts";
 import { leadRanges, type SharedErrand } from "./sharing.ts";
 import { errandFor, extentOf, firstRow, isServedByIndex, pivotsFor } from "./survey.ts";
 
@@ -22,7 +23,7 @@ interface Compiled extends Omit<Read, "statement"> {
 /** What to run in the query's place. */
 interface Recast extends Omit<Read, "statement"> {
   query: Query;
-  parts: Part["rows"];
+  groups?: Groups;
 }
 
 export function runSplit<T>(
@@ -40,14 +41,13 @@ export function runSplit<T>(
   } catch (error) {
     // Whether a range's failure is the query's too, and in what words, only the query can tell.
     const isFinal = hasCode(error, "timeout", "cancelled", "locked", "io_error");
-    if (isFinal || !(error instanceof ToolError)) throw error;
+    if (isFinal || !(error instanceof ToolError || error instanceof RangeError)) throw error;
   }
   if (!recast) return reader.run(query, use);
-  const { query: instead, parts, findings, notices } = recast;
-  return withParts(
-    parts,
-    () => reader.run(instead, ({ statement }) => use({ statement, findings, notices })),
-  );
+  const { query: instead, groups, findings, notices } = recast;
+  const run = (): T =>
+    reader.run(instead, ({ statement }) => use({ statement, findings, notices }));
+  return groups ? withGroups(groups, run) : run();
 }
 
 function compiled(reader: Reader, query: Query): Compiled {
@@ -82,7 +82,7 @@ function recastOf(
   if (!pivots) return;
   pivots.forEach((pivot, at) => values.set(PIVOTS[at], pivot));
 
-  addPartCell(reader.guard.connection);
+  addPartFunctions(reader.guard.connection);
   const merge = split.gives !== "groups" || course.sortsGroups ? split.merge : split.mergeAsIndexed;
   const canMerge = merge !== undefined && isSound(merge, (plan) => isMergeSound(course, plan)) &&
     isPartSound(split, course, compiled(reader, bound(split.part)).plan);
@@ -94,14 +94,12 @@ function recastOf(
     const scan = !course.isScan && !course.sortsGroups && course.readsAllFirst &&
       split.scanAsIndexed;
     const canScan = scan && isSound(scan, (plan) => isScanSound(split, course, plan));
-    return canScan ? { ...whole, query: bound(scan), parts: [] } : undefined;
+    return canScan ? { ...whole, query: bound(scan) } : undefined;
   }
-  const parts = leadRanges(reader, errand, callForHelp);
-  values.set(PART_ROWS, parts.length);
-  const { proof, forcedRows } = split;
-  if (proof && !withParts(parts, () => firstRow(reader, bound(proof))[0])) return;
-  const told = forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
-  return { ...whole, notices: [...whole.notices, ...told], query: bound(merge), parts };
+  const groups = leadRanges(reader, errand, callForHelp);
+  values.set(PART_ROWS, groups.places.length);
+  const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
+  return { ...whole, notices: [...whole.notices, ...told], query: bound(merge), groups };
 }
 
 /** Nothing if a constant is a whole real, which would be bound as an integer. */

@@ -10,9 +10,9 @@ import {
 import { PIVOTS, type Split } from "../../sql/split.ts";
 import type { Query, SqlValue } from "../../sql/values.ts";
 import { LIMITS } from "../../limits.ts";
+import { Groups } from "../fold/groups.ts";
 import type { Reader } from "../job/reader.ts";
-import { moveTo, readRange } from "./parts.ts";
-import type { Errand } from "./sharing.ts";
+import { type Errand, moveTo } from "./errand.ts";
 
 const COUNTED_ROWS = 10_000;
 const SMALLEST_ROW_BYTES = 10;
@@ -27,15 +27,19 @@ export function firstRow(reader: Reader, query: Query): SqlValue[] {
   return reader.run(query, ({ statement }) => statement.step() ? statement.row() : []);
 }
 
-/** Nothing for a table that is too small to split. Its first rows tell how densely the rest lie. */
+/**
+ * Nothing for a table that is too small to split, or whose texts a fold cannot read as they are
+ * stored. Its first rows tell how densely the rest lie.
+ */
 export function extentOf(reader: Reader, split: Split): Extent | undefined {
   const { table, rowid, forcedRows } = split;
   const of = (aggregate: string): string => `(SELECT ${aggregate} FROM ${table})`;
   const third = forcedRows ? of("count(*)") : rowidAt(split, "", COUNTED_ROWS);
   const found = firstRow(reader, {
-    sql: `SELECT ${of(`min(${rowid})`)}, ${of(`max(${rowid})`)}, ${third}`,
+    sql: `SELECT ${of(`min(${rowid})`)}, ${of(`max(${rowid})`)}, ${third}
+      WHERE CAST('a' AS BLOB) = x'61'`,
   });
-  if (found.includes(null)) return;
+  if (found.length === 0 || found.includes(null)) return;
   const [first, last, counted] = found.map((value) => BigInt(value as number));
   if (forcedRows) return { span: [first, last], rows: Number(counted) };
   const guess = Number(last - first) / Number(counted - first) * COUNTED_ROWS;
@@ -62,11 +66,7 @@ export function isServedByIndex(
   extent: Extent,
   reach: Query,
 ): boolean {
-  const spots = spotsIn(reader, split, extent, GLANCE);
-  const counts = reader.run(
-    reach,
-    ({ statement }) => spots.map((spot) => readRange(statement, spot).rows[0]),
-  ) as number[][];
+  const counts = glance(reader, split, extent, reach) as number[][];
   const [all, reached] = [0, 1].map((at) => counts.reduce((sum, row) => sum + row[at], 0));
   return reached <= all * LEAST_REACH;
 }
@@ -78,41 +78,51 @@ export function pivotsFor(
   extent: Extent,
   sample: Query,
 ): SqlValue[] | undefined {
-  const values: SqlValue[] = [];
-  const spots = spotsIn(reader, split, extent, GLANCE);
-  reader.run(sample, ({ statement }) => {
-    for (const spot of spots) {
-      moveTo(statement, spot);
-      while (statement.step()) values.push(statement.value(0, LONGEST_PIVOT_BYTES));
-    }
-  });
+  const values = glance(reader, split, extent, sample).flat();
   return pivotsOf(values, PIVOTS.length, split.forcedRows ?? LEAST_SHARED_VALUES);
 }
 
-/** Nothing if the parts would have too many rows. */
+/** What a query gives for a few rows from all over the table. */
+function glance(reader: Reader, split: Split, extent: Extent, query: Query): SqlValue[][] {
+  const rows: SqlValue[][] = [];
+  const spots = spotsIn(reader, split, extent, GLANCE);
+  reader.run(query, ({ statement }) => {
+    for (const spot of spots) {
+      moveTo(statement, spot);
+      while (statement.step()) rows.push(statement.row(LONGEST_PIVOT_BYTES));
+    }
+  });
+  return rows;
+}
+
+/** Nothing if there would be too many groups. */
 export function errandFor(
   reader: Reader,
   split: Split,
   extent: Extent,
   part: Query,
 ): Errand | undefined {
-  const { gives, mostRows, sample, forcedRows } = split;
+  const { fold, mostRows, sample, forcedRows } = split;
   const [first, last] = extent.span;
   const shares = sample ? [0n, 1n, 2n, 3n].map((share): Range => [first, last, share]) : undefined;
-  if (forcedRows) {
-    const ranges = shares ?? divided(extent.span, extent.rows / forcedRows);
-    return { part, ranges, likelyWeight: extent.rows, mostWeight: Infinity };
-  }
-  const spots = mostRows > 1 ? spotsIn(reader, split, extent, TRIAL) : [];
-  const trials = spots.length === 0 ? [] : reader.run(
-    part,
-    ({ statement }) =>
-      spots.map((spot): Trial => {
-        const { rows } = readRange(statement, spot, 10 * TRIAL.rows);
-        const counts = rows.map(([count]) => gives === "rows" ? 1 : count as number);
-        return { passed: counts.reduce((sum, count) => sum + count, 0), given: rows.length };
-      }),
-  );
-  const chosen = rangesFor(extent, trials, TRIAL.spots * TRIAL.rows, mostRows);
-  return chosen && { ...chosen, part, ranges: shares ?? chosen.ranges };
+  const chosen = forcedRows
+    ? { ranges: divided(extent.span, extent.rows / forcedRows), mostGroups: Infinity }
+    : rangesFor(extent, mostRows > 1 ? trialOf(reader, split, extent, part) : undefined, mostRows);
+  return chosen && { ...chosen, part, fold, ranges: shares ?? chosen.ranges };
+}
+
+function trialOf(reader: Reader, split: Split, extent: Extent, part: Query): Trial {
+  const spots = spotsIn(reader, split, extent, TRIAL);
+  const rows = TRIAL.spots * TRIAL.rows;
+  using together = new Groups(split.fold, 10 * rows);
+  let groupsApart = 0;
+  reader.run(part, ({ statement }) => {
+    for (const spot of spots) {
+      moveTo(statement, spot);
+      const groups = Groups.partOf(statement, split.fold, together.mostGroups);
+      groupsApart += groups.places.length;
+      together.absorb(groups);
+    }
+  });
+  return { spots: spots.length, rows, groupsApart, groupsTogether: together.places.length };
 }

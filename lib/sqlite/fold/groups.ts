@@ -1,0 +1,110 @@
+// SQLite groups rows by sorting them, which takes longer than reading them does. A fold puts rows
+// with the very same keys together by hashing, and leaves only those groups for SQLite to sort.
+import { DISTINCT_VALUES, type Fold, OWN_SUMS, ROW_COUNT } from "../../sql/split.ts";
+import type { Statement } from "../ffi/statement.ts";
+import { NULL } from "../ffi/symbols.ts";
+import { Extremes, type ExtremesData } from "./extremes.ts";
+import { Keys } from "./keys.ts";
+import { tooHeavy } from "./refusals.ts";
+import { Sums, type SumsData } from "./sums.ts";
+
+/** So many bytes weigh as much as a group. */
+const BYTES_PER_GROUP = 128;
+const WEIGH_EVERY_ROWS = 256;
+
+type Rowid = number | bigint | null;
+
+/** The groups of one range, as data that can go to another thread. */
+export interface Part {
+  rowCount: number;
+  keys: Int32Array;
+  places: number[];
+  rowids: Rowid[][];
+  sums: SumsData[];
+  extremes: ExtremesData[];
+}
+
+export class Groups {
+  rowCount = 0;
+  /** Of the row that stands for each group: how many came before it, and its rowid in each table. */
+  readonly places: number[] = [];
+  readonly rowids: Rowid[][];
+  readonly sums: Sums[];
+  readonly extremes: Extremes[];
+  readonly #keys = new Keys();
+
+  constructor(readonly fold: Fold, readonly mostGroups: number) {
+    this.rowids = fold.rowids.map(() => []);
+    this.sums = Array.from({ length: OWN_SUMS + fold.sums.length }, () => new Sums());
+    this.extremes = fold.extremes.map(({ sign }) => new Extremes(sign));
+  }
+
+  /** Folds all the rows of a statement. */
+  static partOf(statement: Statement, fold: Fold, mostGroups: number): Part {
+    using groups = new Groups(fold, mostGroups);
+    using counted = new Keys();
+    while (statement.step()) groups.#addRow(statement, counted);
+    const { rowCount, places, rowids, sums, extremes } = groups;
+    return { rowCount, keys: groups.#keys.entries.slice(), places, rowids, sums, extremes };
+  }
+
+  /** Takes in the part whose rows come next. */
+  absorb(part: Part): void {
+    const groups = this.#keys.absorb(part.keys);
+    this.sums.forEach((sums, at) => sums.absorb(part.sums[at], groups));
+    groups.forEach((group, from) => {
+      const gains = this.extremes.map((one, at) => one.absorbOne(group, part.extremes[at], from));
+      if (group < this.places.length && !(this.fold.showsExtreme && gains[0])) return;
+      this.places[group] = this.rowCount + part.places[from];
+      this.rowids.forEach((rowids, at) => rowids[group] = part.rowids[at][from]);
+    });
+    this.rowCount += part.rowCount;
+    this.#weigh();
+  }
+
+  /** It can then take in no more, but can still be read. */
+  [Symbol.dispose](): void {
+    this.#keys[Symbol.dispose]();
+  }
+
+  // This runs for each row of the table, where a closure or an iterator would show.
+  #addRow(statement: Statement, counted: Keys): void {
+    const { fold, sums, extremes, places } = this;
+    for (let at = 0; at < fold.keys.length; at++) this.#keys.draftValue(statement, fold.keys[at]);
+    const group = this.#keys.settle();
+
+    let isShown = group === places.length;
+    for (let at = 0; at < extremes.length; at++) {
+      const isBest = extremes[at].addValue(group, statement, fold.extremes[at].column);
+      isShown ||= isBest && at === 0 && fold.showsExtreme;
+    }
+    if (isShown) {
+      places[group] = this.rowCount;
+      for (let at = 0; at < fold.rowids.length; at++) {
+        const column = fold.rowids[at];
+        this.rowids[at][group] = statement.type(column) === NULL ? null : statement.integer(column);
+      }
+    }
+
+    sums[ROW_COUNT].addOne(group);
+    if (fold.distinct !== undefined && statement.type(fold.distinct) !== NULL) {
+      const known = counted.count;
+      counted.draftWord(group);
+      counted.draftValue(statement, fold.distinct, true);
+      if (counted.settle() === known) sums[DISTINCT_VALUES].addOne(group);
+    }
+    // Last, as a sum turns a text that it reads into a number.
+    for (let at = 0; at < fold.sums.length; at++) {
+      sums[OWN_SUMS + at].addValue(group, statement, fold.sums[at]);
+    }
+    if (++this.rowCount % WEIGH_EVERY_ROWS === 0) this.#weigh();
+  }
+
+  #weigh(): void {
+    const bytes = this.extremes.reduce(
+      (sum, { bytes }) => sum + bytes,
+      this.#keys.entries.byteLength,
+    );
+    if (Math.max(this.#keys.count, bytes / BYTES_PER_GROUP) > this.mostGroups) throw tooHeavy();
+  }
+}
