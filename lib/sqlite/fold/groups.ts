@@ -4,7 +4,8 @@ import { DISTINCT_VALUES, type Fold, OWN_SUMS, ROW_COUNT } from "../../sql/split
 import type { Statement } from "../ffi/statement.ts";
 import { NULL } from "../ffi/symbols.ts";
 import { Extremes, type ExtremesData } from "./extremes.ts";
-import { Keys } from "./keys.ts";
+import { KEY, writeValue } from "./key.ts";
+import { KeyTable } from "./key_table.ts";
 import { tooHeavy } from "./refusals.ts";
 import { Sums, type SumsData } from "./sums.ts";
 
@@ -31,7 +32,7 @@ export class Groups {
   readonly rowids: Rowid[][];
   readonly sums: Sums[];
   readonly extremes: Extremes[];
-  readonly #keys = new Keys();
+  readonly #keys = new KeyTable();
 
   constructor(readonly fold: Fold, readonly mostGroups: number) {
     this.rowids = fold.rowids.map(() => []);
@@ -42,7 +43,7 @@ export class Groups {
   /** Folds all the rows of a statement. */
   static partOf(statement: Statement, fold: Fold, mostGroups: number): Part {
     using groups = new Groups(fold, mostGroups);
-    using counted = new Keys();
+    using counted = new KeyTable();
     while (statement.step()) groups.#addRow(statement, counted);
     const { rowCount, places, rowids, sums, extremes } = groups;
     return { rowCount, keys: groups.#keys.entries.slice(), places, rowids, sums, extremes };
@@ -68,10 +69,11 @@ export class Groups {
   }
 
   // This runs for each row of the table, where a closure or an iterator would show.
-  #addRow(statement: Statement, counted: Keys): void {
+  #addRow(statement: Statement, counted: KeyTable): void {
     const { fold, sums, extremes, places } = this;
-    for (let at = 0; at < fold.keys.length; at++) this.#keys.draftValue(statement, fold.keys[at]);
-    const group = this.#keys.settle();
+    let length = 0;
+    for (let at = 0; at < fold.keys.length; at++) length = writeValue(length, statement, fold.keys[at]);
+    const group = this.#keys.numberOf(KEY, 0, length);
 
     let isShown = group === places.length;
     for (let at = 0; at < extremes.length; at++) {
@@ -89,9 +91,9 @@ export class Groups {
     sums[ROW_COUNT].addOne(group);
     if (fold.distinct !== undefined && statement.type(fold.distinct) !== NULL) {
       const known = counted.count;
-      counted.draftWord(group);
-      counted.draftValue(statement, fold.distinct, true);
-      if (counted.settle() === known) sums[DISTINCT_VALUES].addOne(group);
+      KEY[0] = group;
+      length = writeValue(1, statement, fold.distinct, true);
+      if (counted.numberOf(KEY, 0, length) === known) sums[DISTINCT_VALUES].addOne(group);
     }
     // Last, as a sum turns a text that it reads into a number.
     for (let at = 0; at < fold.sums.length; at++) {

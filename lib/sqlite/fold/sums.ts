@@ -28,7 +28,9 @@ export class Sums implements SumsData {
   }
 
   addOne(group: number): void {
-    this.#add(group, 1, 1, 0);
+    const at = this.#placeOf(group);
+    this.cells[at + HIGH]++;
+    this.cells[at + COUNT]++;
   }
 
   /** `groups` says which group here each of the other's is. */
@@ -59,11 +61,16 @@ export class Sums implements SumsData {
     if ((this.size += size) > LARGEST_SIZE) throw mayOverflow();
   }
 
-  #add(group: number, value: number, count: number, reals: number): void {
-    const at = WIDTH * group;
-    if (at >= this.cells.length) {
-      this.cells = new Float64Array(this.cells.buffer.transferToFixedLength(16 * at));
+  #placeOf(group: number): number {
+    if (WIDTH * group >= this.cells.length) {
+      const known = this.cells;
+      (this.cells = new Float64Array(2 * WIDTH * group)).set(known);
     }
+    return WIDTH * group;
+  }
+
+  #add(group: number, value: number, count: number, reals: number): void {
+    const at = this.#placeOf(group);
     const { cells } = this;
     // Knuth's two-sum.
     const before = cells[at + HIGH];
