@@ -96,7 +96,8 @@ import sqlite_file_wal_index from "../sqlite/file/wal_index.ts" with { type: "te
 import sqlite_fold_extremes from "../sqlite/fold/extremes.ts" with { type: "text" };
 import sqlite_fold_functions from "../sqlite/fold/functions.ts" with { type: "text" };
 import sqlite_fold_groups from "../sqlite/fold/groups.ts" with { type: "text" };
-import sqlite_fold_keys from "../sqlite/fold/keys.ts" with { type: "text" };
+import sqlite_fold_key from "../sqlite/fold/key.ts" with { type: "text" };
+import sqlite_fold_key_table from "../sqlite/fold/key_table.ts" with { type: "text" };
 import sqlite_fold_refusals from "../sqlite/fold/refusals.ts" with { type: "text" };
 import sqlite_fold_sums from "../sqlite/fold/sums.ts" with { type: "text" };
 import sqlite_functions_arguments from "../sqlite/functions/arguments.ts" with { type: "text" };
@@ -270,7 +271,8 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/fold/extremes.ts": sqlite_fold_extremes,
   "sqlite/fold/functions.ts": sqlite_fold_functions,
   "sqlite/fold/groups.ts": sqlite_fold_groups,
-  "sqlite/fold/keys.ts": sqlite_fold_keys,
+  "sqlite/fold/key.ts": sqlite_fold_key,
+  "sqlite/fold/key_table.ts": sqlite_fold_key_table,
   "sqlite/fold/refusals.ts": sqlite_fold_refusals,
   "sqlite/fold/sums.ts": sqlite_fold_sums,
   "sqlite/functions/arguments.ts": sqlite_functions_arguments,

@@ -35,6 +35,15 @@ export function divided([first, last]: Range, count: number): Range[] {
   return Array.from({ length: Number(parts) }, (_, at) => [edge(at), edge(at + 1) - 1n]);
 }
 
+/** Rowids from all over the span, at uneven steps, so that no cycle in the data shows all the same. */
+export function scattered([first, last]: Range, count: number): bigint[] {
+  const golden = 618_033_989n;
+  return Array.from(
+    { length: count },
+    (_, at) => first + (last - first) * (BigInt(at) * golden % 10n ** 9n) / 10n ** 9n,
+  );
+}
+
 /** Nothing if the groups would be too many to be worth merging. A range gives `mostEach` at most. */
 export function rangesFor(
   { span, rows }: Extent,

@@ -4,9 +4,9 @@ import { INVALID_TEXT, withInvalidBytesEscaped } from "./invalid_text.ts";
 import { DONE, NOMEM, OK, ROW, sqliteError } from "./result_codes.ts";
 import {
   BLOB,
+  copyShort,
   encodeBriefly,
   INTEGER,
-  memcpy,
   readCString,
   REAL,
   sqlite,
@@ -28,7 +28,7 @@ export function bytesAt(pointer: Deno.PointerValue, length: number): Uint8Array 
   if (length >= SHORT_BYTES) {
     return new Uint8Array(Deno.UnsafePointerView.getArrayBuffer(pointer, length));
   }
-  memcpy(scratchAddress, pointer, BigInt(length));
+  copyShort(scratchAddress, pointer, length);
   return shortViews[length];
 }
 

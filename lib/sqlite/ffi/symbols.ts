@@ -84,10 +84,18 @@ export const sqlite = openLibrary({
 // its first use. On any later thread the call is refused, and needless.
 sqlite.sqlite3_config(COUNT_MEMORY, 1n, 0n, 0n, 0n, 0n, 0n, 0n, 1n);
 
-/** Eight times as fast as Deno's own copy from a pointer. Found through SQLite, which links to it. */
-export const { memcpy } = Deno.dlopen(Deno.build.os === "windows" ? "msvcrt.dll" : libraryPath(), {
+/** Found through SQLite, which links to it. */
+const { memcpy } = Deno.dlopen(Deno.build.os === "windows" ? "msvcrt.dll" : libraryPath(), {
   memcpy: { parameters: ["pointer", "pointer", "usize"], result: "void" },
 }).symbols;
+
+/** Making a BigInt takes as long as a short copy does. */
+const sizes: bigint[] = new Array(4_096);
+
+/** For a few bytes, eight times as fast as Deno's own copy from a pointer. */
+export function copyShort(to: Deno.PointerValue, from: Deno.PointerValue, bytes: number): void {
+  memcpy(to, from, sizes[bytes] ??= BigInt(bytes));
+}
 
 export const [INTEGER, REAL, TEXT, BLOB, NULL] = [1, 2, 3, 4, 5];
 

@@ -3,7 +3,7 @@ import { BLOB, INTEGER, NULL, REAL } from "../ffi/symbols.ts";
 import { asBlob, type Result } from "../functions/result.ts";
 import { LONGEST_VALUE_BYTES, tooHeavy } from "./refusals.ts";
 
-type Value = number | bigint | Uint8Array;
+export type Value = number | bigint | Uint8Array;
 
 export interface ExtremesData {
   /** SQLite's, which for a group with no value yet is NULL. */
@@ -21,26 +21,14 @@ export class Extremes implements ExtremesData {
   /** `sign` is 1 for the greatest and -1 for the least. */
   constructor(readonly sign: number) {}
 
-  /** True if SQLite would now show this row for the group. */
-  addValue(group: number, statement: Statement, column: number): boolean {
-    const type = statement.type(column);
-    if (type === INTEGER) return this.#add(group, type, statement.integer(column));
-    if (type === REAL || type === NULL) return this.#add(group, type, statement.real(column));
-    if (statement.byteLength(column) > LONGEST_VALUE_BYTES) throw tooHeavy();
-    return this.#add(group, type, statement.blob(column));
-  }
-
-  absorbOne(group: number, { types, values }: ExtremesData, from: number): boolean {
-    return this.#add(group, types[from], values[from]);
-  }
-
   resultOf(group: number): Result {
     const [type, value] = [this.types[group], this.values[group]];
     if (type === INTEGER) return BigInt(value as number);
     return type === NULL ? null : type === BLOB ? asBlob(value as Uint8Array) : value;
   }
 
-  #add(group: number, type: number, value: Value): boolean {
+  /** True if SQLite would now show this value's row for the group. */
+  add(group: number, type: number, value: Value): boolean {
     const { types, values } = this;
     const isFirst = group === types.length || types[group] === NULL;
     if (
@@ -60,6 +48,15 @@ export class Extremes implements ExtremesData {
     }
     return true;
   }
+}
+
+/** Valid until the next is read. */
+export function valueAt(statement: Statement, column: number, type: number): Value {
+  if (type === INTEGER) return statement.integer(column);
+  if (type === REAL || type === NULL) return statement.real(column);
+  const bytes = statement.blob(column);
+  if (bytes.length > LONGEST_VALUE_BYTES) throw tooHeavy();
+  return bytes;
 }
 
 function compare(typeOfA: number, a: Value, typeOfB: number, b: Value): number {

@@ -3,7 +3,7 @@
 import { DISTINCT_VALUES, type Fold, OWN_SUMS, ROW_COUNT } from "../../sql/split.ts";
 import type { Statement } from "../ffi/statement.ts";
 import { NULL } from "../ffi/symbols.ts";
-import { Extremes, type ExtremesData } from "./extremes.ts";
+import { Extremes, type ExtremesData, type Value, valueAt } from "./extremes.ts";
 import { KEY, writeValue } from "./key.ts";
 import { KeyTable } from "./key_table.ts";
 import { tooHeavy } from "./refusals.ts";
@@ -54,7 +54,9 @@ export class Groups {
     const groups = this.#keys.absorb(part.keys);
     this.sums.forEach((sums, at) => sums.absorb(part.sums[at], groups));
     groups.forEach((group, from) => {
-      const gains = this.extremes.map((one, at) => one.absorbOne(group, part.extremes[at], from));
+      const gains = this.extremes.map((one, at) =>
+        one.add(group, part.extremes[at].types[from], part.extremes[at].values[from])
+      );
       if (group < this.places.length && !(this.fold.showsExtreme && gains[0])) return;
       this.places[group] = this.rowCount + part.places[from];
       this.rowids.forEach((rowids, at) => rowids[group] = part.rowids[at][from]);
@@ -68,38 +70,50 @@ export class Groups {
     this.#keys[Symbol.dispose]();
   }
 
-  // This runs for each row of the table, where a closure or an iterator would show.
+  // These run for each row of the table, where a closure or an iterator would show.
   #addRow(statement: Statement, counted: KeyTable): void {
-    const { fold, sums, extremes, places } = this;
+    const { keys, extremes, showsExtreme, distinct, sums } = this.fold;
     let length = 0;
-    for (let at = 0; at < fold.keys.length; at++) length = writeValue(length, statement, fold.keys[at]);
-    const group = this.#keys.numberOf(KEY, 0, length);
+    for (let at = 0; at < keys.length; at++) length = writeValue(length, statement, keys[at]);
+    const group = length === 0 && this.rowCount > 0 ? 0 : this.#keys.numberOf(KEY, 0, length);
 
-    let isShown = group === places.length;
-    for (let at = 0; at < extremes.length; at++) {
-      const isBest = extremes[at].addValue(group, statement, fold.extremes[at].column);
-      isShown ||= isBest && at === 0 && fold.showsExtreme;
-    }
-    if (isShown) {
-      places[group] = this.rowCount;
-      for (let at = 0; at < fold.rowids.length; at++) {
-        const column = fold.rowids[at];
-        this.rowids[at][group] = statement.type(column) === NULL ? null : statement.integer(column);
-      }
-    }
-
-    sums[ROW_COUNT].addOne(group);
-    if (fold.distinct !== undefined && statement.type(fold.distinct) !== NULL) {
+    const isBest = extremes.length > 0 && this.#addExtremes(group, statement);
+    if (group === this.places.length || isBest && showsExtreme) this.#showRow(group, statement);
+    this.sums[ROW_COUNT].addOne(group);
+    if (distinct !== undefined && statement.type(distinct) !== NULL) {
       const known = counted.count;
       KEY[0] = group;
-      length = writeValue(1, statement, fold.distinct, true);
-      if (counted.numberOf(KEY, 0, length) === known) sums[DISTINCT_VALUES].addOne(group);
+      const isNew = counted.numberOf(KEY, 0, writeValue(1, statement, distinct, true)) === known;
+      if (isNew) this.sums[DISTINCT_VALUES].addOne(group);
     }
     // Last, as a sum turns a text that it reads into a number.
-    for (let at = 0; at < fold.sums.length; at++) {
-      sums[OWN_SUMS + at].addValue(group, statement, fold.sums[at]);
+    for (let at = 0; at < sums.length; at++) {
+      this.sums[OWN_SUMS + at].addValue(group, statement, sums[at]);
     }
     if (++this.rowCount % WEIGH_EVERY_ROWS === 0) this.#weigh();
+  }
+
+  /** True if the row has the first of them. */
+  #addExtremes(group: number, statement: Statement): boolean {
+    const { extremes } = this.fold;
+    let isBest = false;
+    let type = NULL;
+    let value: Value = 0;
+    for (let at = 0; at < extremes.length; at++) {
+      const { column } = extremes[at];
+      if (at === 0 || column !== extremes[at - 1].column) {
+        value = valueAt(statement, column, type = statement.type(column));
+      }
+      if (this.extremes[at].add(group, type, value) && at === 0) isBest = true;
+    }
+    return isBest;
+  }
+
+  #showRow(group: number, statement: Statement): void {
+    this.places[group] = this.rowCount;
+    for (const [at, column] of this.fold.rowids.entries()) {
+      this.rowids[at][group] = statement.type(column) === NULL ? null : statement.integer(column);
+    }
   }
 
   #weigh(): void {

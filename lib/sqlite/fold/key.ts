@@ -1,6 +1,6 @@
 // A row's values as a run of words, which equals another only if all their types and bytes do.
 import type { Statement } from "../ffi/statement.ts";
-import { INTEGER, memcpy, NULL, REAL } from "../ffi/symbols.ts";
+import { copyShort, INTEGER, NULL, REAL } from "../ffi/symbols.ts";
 import { LONGEST_VALUE_BYTES, tooHeavy } from "./refusals.ts";
 
 /** Beside SQLite's types: an integer that no double holds. */
@@ -12,10 +12,14 @@ const NUMBER_WORDS = 2;
 export const KEY = new Int32Array(LONGEST_VALUE_BYTES / 4);
 const bytesOfKey = new DataView(KEY.buffer);
 const addresses: Deno.PointerValue[] = [];
-const LENGTHS = Array.from({ length: KEY.byteLength }, (_, n) => BigInt(n));
 
 /** Writes a value at this word of the key, and gives the next. `isByWorth`: 1.0 is written as 1. */
-export function writeValue(at: number, statement: Statement, column: number, isByWorth = false): number {
+export function writeValue(
+  at: number,
+  statement: Statement,
+  column: number,
+  isByWorth = false,
+): number {
   const type = statement.type(column);
   const bytes = type > REAL ? statement.byteLength(column) : 4 * NUMBER_WORDS;
   const end = at + 1 + (bytes + 3 >> 2);
@@ -25,11 +29,17 @@ export function writeValue(at: number, statement: Statement, column: number, isB
   KEY[at] = bytes << TYPE_BITS | type;
   if (type === NULL || bytes === 0) return end;
   const address = addresses[at] ??= Deno.UnsafePointer.of(KEY.subarray(at + 1));
-  memcpy(address, statement.address(column), LENGTHS[bytes]);
+  copyShort(address, statement.address(column), bytes);
   return end;
 }
 
-function writeNumber(at: number, statement: Statement, column: number, type: number, isByWorth: boolean): number {
+function writeNumber(
+  at: number,
+  statement: Statement,
+  column: number,
+  type: number,
+  isByWorth: boolean,
+): number {
   const real = statement.real(column);
   const isInteger = type === INTEGER ||
     isByWorth && Number.isInteger(real) && real >= -(2 ** 63) && real < 2 ** 63;

@@ -67,7 +67,9 @@ export class KeyTable {
   /** Doubles the slots, whose number stays a power of two. */
   #spread(): void {
     const size = Math.max(FEWEST_SLOTS, 2 * this.#slots.length);
-    const slots = this.#slots = new Int32Array(this.#memory.slots.reserve(4 * size), 0, size).fill(0);
+    const slots = this.#slots = new Int32Array(this.#memory.slots.reserve(4 * size), 0, size).fill(
+      0,
+    );
     const words = this.#words;
     for (let at = 0; at < this.#end; at += HEAD + words[at + LENGTH]) {
       let slot = hashOf(words, at + HEAD, words[at + LENGTH]) & size - 1;

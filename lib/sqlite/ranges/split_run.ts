@@ -32,22 +32,27 @@ export function runSplit<T>(
   use: (read: Read) => T,
   callForHelp: (errand: SharedErrand) => void,
 ): T {
-  let recast: Recast | undefined;
-  try {
+  const recast = ifPossible(() => {
     const whole = compiled(reader, query);
-    for (const split of splits) {
-      if ((recast = recastOf(reader, query, whole, split, callForHelp))) break;
-    }
-  } catch (error) {
-    // Whether a range's failure is the query's too, and in what words, only the query can tell.
-    const isFinal = hasCode(error, "timeout", "cancelled", "locked", "io_error");
-    if (isFinal || !(error instanceof ToolError || error instanceof RangeError)) throw error;
-  }
+    return splits.values().map((split) => recastOf(reader, query, whole, split, callForHelp)).find(
+      Boolean,
+    );
+  });
   if (!recast) return reader.run(query, use);
   const { query: instead, groups, findings, notices } = recast;
   const run = (): T =>
     reader.run(instead, ({ statement }) => use({ statement, findings, notices }));
   return groups ? withGroups(groups, run) : run();
+}
+
+/** Whether a range's failure is the query's too, and in what words, only the query can tell. */
+function ifPossible<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    const isFinal = hasCode(error, "timeout", "cancelled", "locked", "io_error");
+    if (isFinal || !(error instanceof ToolError || error instanceof RangeError)) throw error;
+  }
 }
 
 function compiled(reader: Reader, query: Query): Compiled {
@@ -88,18 +93,20 @@ function recastOf(
     isPartSound(split, course, compiled(reader, bound(split.part)).plan);
   if (!canMerge) return;
 
-  const errand = errandFor(reader, split, extent, bound(split.part));
-  if (!errand) {
-    // The groups are many and scattered, so a walk through their index would leap about the table.
-    const scan = !course.isScan && !course.sortsGroups && course.readsAllFirst &&
-      split.scanAsIndexed;
-    const canScan = scan && isSound(scan, (plan) => isScanSound(split, course, plan));
-    return canScan ? { ...whole, query: bound(scan) } : undefined;
-  }
-  const groups = leadRanges(reader, errand, callForHelp);
-  values.set(PART_ROWS, groups.places.length);
-  const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
-  return { ...whole, notices: [...whole.notices, ...told], query: bound(merge), groups };
+  const ranged = ifPossible((): Recast | undefined => {
+    const errand = errandFor(reader, split, extent, bound(split.part));
+    if (!errand) return;
+    const groups = leadRanges(reader, errand, callForHelp);
+    values.set(PART_ROWS, groups.places.length);
+    const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
+    return { ...whole, notices: [...whole.notices, ...told], query: bound(merge), groups };
+  });
+  if (ranged) return ranged;
+
+  // The groups are many and scattered, so a walk through their index would leap about the table.
+  const scan = !course.isScan && !course.sortsGroups && course.readsAllFirst && split.scanAsIndexed;
+  const canScan = scan && isSound(scan, (plan) => isScanSound(split, course, plan));
+  return canScan ? { ...whole, query: bound(scan) } : undefined;
 }
 
 /** Nothing if a constant is a whole real, which would be bound as an integer. */

@@ -5,6 +5,7 @@ import {
   pivotsOf,
   type Range,
   rangesFor,
+  scattered,
   type Trial,
 } from "../../split/ranges.ts";
 import { PIVOTS, type Split } from "../../sql/split.ts";
@@ -49,7 +50,7 @@ export function extentOf(reader: Reader, split: Split): Extent | undefined {
 
 /** Short ranges from all over the table. Their rows are counted out, as rowids may lie in clumps. */
 function spotsIn(reader: Reader, split: Split, { span }: Extent, size: typeof TRIAL): Range[] {
-  const firsts = divided(span, size.spots).map(([first]) => first);
+  const firsts = scattered(span, size.spots);
   const ends = firsts.map((first) => rowidAt(split, `WHERE ${split.rowid} >= ${first}`, size.rows));
   const lasts = firstRow(reader, { sql: `SELECT ${ends}` }) as (number | null)[];
   return firsts.map((first, at) => [first, BigInt(lasts[at] ?? span[1])]);
