@@ -29,6 +29,9 @@ async function inWorker(job) {
 
 const nested = (depth, wrap) => Array.from({ length: depth }).reduce(wrap, "SELECT 1 AS a");
 
+const doubling = [...Array(9).keys()]
+  .map((n) => `CREATE VIEW v${n + 1} AS SELECT a + a AS a FROM V${n};`);
+
 const TAKEN = [
   "SELECT * FROM film",
   `SELECT title FROM film WHERE rating = "PG" -- with values`,
@@ -42,16 +45,22 @@ const TAKEN = [
   "SELECT upper('é'), round(2.5), hex(x'00ff'), 9007199254740993, CAST(x'b1' AS TEXT), 1e999",
   "SELECT cheap FROM computed",
   "PRAGMA table_xinfo('film')",
+  "SELECT * FROM revenue_by_category",
+  "PRAGMA table_xinfo('revenue_by_category')",
+  "SELECT trim(title), replace(title, 'a', 'b'), instr(title, 'e') FROM film WHERE title LIKE '%a%'",
+  "SELECT strftime('%G %m', '2024-12-31'), lag(title) OVER (), group_concat(rating) OVER () FROM film",
 ];
 
 const LEFT = {
-  "a function that is not linear": "SELECT instr(title, 'a') FROM film",
+  "a function that is not linear": "SELECT ltrim(title, rating) FROM film",
+  "a long pattern": `SELECT 1 FROM film WHERE title LIKE '%${"a".repeat(99)}'`,
+  "one in a view": "SELECT * FROM trimmed",
   "one in a generated column": "SELECT costly FROM computed",
   "an added function": "SELECT median(length) FROM film",
-  "a view": "SELECT * FROM revenue_by_category",
+  "views that double": "SELECT * FROM v9",
   "a virtual table": "SELECT * FROM json_each('[1]')",
   "a virtual table's columns": "PRAGMA table_xinfo('json_each')",
-  "a view's columns": "PRAGMA table_xinfo('revenue_by_category')",
+  "the columns of views that double": "PRAGMA table_xinfo('v9')",
   "a long value, also past the page": "SELECT length(lower(body)) FROM long",
   "a failure": "SELECT nothing FROM film",
   "subqueries that double": nested(16, (inner) => `SELECT a + a AS a FROM (${inner})`),
@@ -67,8 +76,11 @@ Deno.test("the quick lane", async (t) => {
   const path = folder.database(
     "app.db",
     `${SAMPLE_SQL};
-     CREATE TABLE computed (a, cheap AS (a + 1), costly AS (ltrim(a, '1')));
+     CREATE TABLE computed (a, cheap AS (a + 1), costly AS (ltrim(a, a)));
      INSERT INTO computed VALUES (12);
+     CREATE VIEW trimmed AS SELECT ltrim(title, rating) FROM film;
+     CREATE VIEW v0 AS SELECT 1 AS a;
+     ${doubling.join("")}
      CREATE TABLE long AS ${numbers(40)} SELECT hex(zeroblob((i = 40) * 50000)) AS body FROM n`,
   );
   await settle();

@@ -30,6 +30,9 @@ const SAMPLED_VALUES = 300;
 
 const FACTS = new CacheKind<{ version: string | null; bySql: Map<string, SqlValue[][]> }>(4);
 
+/** The same array for as long as its fact is kept, so that what is made of it can be kept too. */
+const SAMPLES = new WeakMap<SqlValue[][], SqlValue[]>();
+
 export class Inspection {
   /** Every expression that the query computes, with its parts. */
   readonly parts: Expression[];
@@ -112,7 +115,7 @@ export class Inspection {
         firstValuesOf(table, expression)
       }) WHERE v IS NOT NULL AND v <> '' LIMIT ${SAMPLED_VALUES}`,
     );
-    return rows?.flat() ?? [];
+    return rows ? SAMPLES.getOrInsertComputed(rows, () => rows.flat()) : [];
   }
 
   /** How the tables of this one's file join. */

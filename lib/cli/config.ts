@@ -24,7 +24,7 @@ export function printConfig(given: Options): void {
   if (given.paths.length === 0) throw new UsageError("config needs a database.");
   if (given.port !== undefined) throw new UsageError("config sets up stdio; leave out --http.");
   const gate = new Gate(given);
-  nameDatabases(given.paths, gate);
+  nameDatabases(given.paths);
   checkAuditTarget(given, gate);
 
   const client = CLIENTS[given.client!];

@@ -76,7 +76,7 @@ function mayBeList(rule: string): boolean {
 export async function checkDatabases(options: Options, gate: Gate, check: Check): Promise<void> {
   const { notesDir } = options;
   const access = { gate, pool: new Pool({ hide: options.hide }) };
-  const databases = nameDatabases(options.paths, gate);
+  const databases = nameDatabases(options.paths);
   for (const [id, path] of databases) {
     const isReadable = await check(
       `database ${id}`,

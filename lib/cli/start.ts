@@ -22,7 +22,7 @@ export async function startServer(options: Options): Promise<void> {
     : { port, host, allowedHosts, tokens: tokensOf(options) };
   const pool = new Pool({ hide: options.hide, accounts: http?.tokens.length });
   pool.warmUp();
-  const databases = nameDatabases(options.paths, gate);
+  const databases = nameDatabases(options.paths);
   await checkHideRules(options, [...databases.values()], { gate, pool });
   for (const path of databases.values()) warnIfUnreadable(path, gate);
 

@@ -1,15 +1,15 @@
 import { parse } from "node:path";
-import { hasCode, ToolError } from "../errors.ts";
+import { ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { setAsNewest } from "../system/recent.ts";
-import type { Gate } from "./gate.ts";
+import { isFolder } from "./gate.ts";
 import { Names } from "./names.ts";
 
 /** The databases on the command line, by file stem. One that is missing may appear later. */
-export function nameDatabases(paths: string[], gate: Gate): Map<string, string> {
+export function nameDatabases(paths: string[]): Map<string, string> {
   const named = new Map<string, string>();
   // A folder is named only to have it granted.
-  for (const path of paths.filter((path) => !isFolder(path, gate))) {
+  for (const path of paths.filter((path) => !isFolder(path))) {
     const { name } = parse(path);
     const other = named.get(name);
     if (other !== undefined && other !== path) {
@@ -18,15 +18,6 @@ export function nameDatabases(paths: string[], gate: Gate): Map<string, string> 
     named.set(name, path);
   }
   return named;
-}
-
-function isFolder(path: string, gate: Gate): boolean {
-  try {
-    gate.admit(path);
-    return false;
-  } catch (error) {
-    return hasCode(error, "not_a_database") && Deno.statSync(path).isDirectory;
-  }
 }
 
 /** The connection ids that one client may use. An id stands for a path; nothing is held open. */

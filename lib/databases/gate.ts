@@ -155,6 +155,15 @@ function denoState(path: string): Deno.PermissionState {
   return Deno.permissions.querySync({ name: "read", path }).state;
 }
 
+/** Also of one that --confine keeps out. Without a grant Deno might stop to ask. */
+export function isFolder(path: string): boolean {
+  try {
+    return denoState(path) === "granted" && Deno.statSync(path).isDirectory;
+  } catch {
+    return false;
+  }
+}
+
 function isWithin(folder: string, path: string): boolean {
   const route = relative(folder, path);
   return route.split(sep)[0] !== ".." && !isAbsolute(route);

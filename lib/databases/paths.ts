@@ -19,7 +19,7 @@ export function pathsMeantBy(typed: string, folder = "."): string[] {
   const forms = pathsInUrl(text) ?? [text];
   // A terminal escapes the spaces in a path that is dragged onto it.
   if (!isWindows && text.includes("\\ ")) forms.push(text.replace(/\\(.)/g, "$1"));
-  const paths = isWindows ? forms.flatMap(withDrive) : forms;
+  const paths = forms.flatMap(isWindows ? withDrive : withMount);
   return [...new Set(paths.map((path) => resolve(folder, withHome(path))))];
 }
 
@@ -30,6 +30,12 @@ function withDrive(path: string): string[] {
     return [path.replace(shell, (_, drive) => `${drive.toUpperCase()}:/`), path];
   }
   return [path.replace(/^[/\\]+(?=[a-z]:)/i, "")];
+}
+
+/** Under WSL, the file that Windows calls D:\a.db is /mnt/d/a.db. */
+function withMount(path: string): string[] {
+  const [, drive, rest] = /^\/?([a-z]):([/\\].*)/is.exec(path) ?? [];
+  return drive ? [`/mnt/${drive.toLowerCase()}${rest.replaceAll("\\", "/")}`, path] : [path];
 }
 
 function pathsInUrl(text: string): string[] | undefined {

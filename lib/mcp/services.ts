@@ -34,7 +34,7 @@ export interface Services {
   pool: Pool;
   pager: Pager;
   caches: Caches;
-  audit: AuditLog;
+  audit: Pick<AuditLog, "write">;
   figures: AuditSummary;
   embeddings?: Embeddings;
 }

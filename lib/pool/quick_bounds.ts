@@ -2,11 +2,15 @@
 // the cost of compiling, and of each instruction, must be known to be small.
 import { childrenOf, nodesIn, parse, type Syntax } from "../sql/parser.ts";
 import { foldName } from "../sql/tokens.ts";
-import type { Statement } from "../sqlite/ffi/statement.ts";
+import type { Instruction } from "../sqlite/ffi/query_plan.ts";
+import { COSTLY, stepsOf } from "../sqlite/functions/costs.ts";
+import type { Use } from "../sqlite/functions/uses.ts";
 
+export const LONGEST_VALUE_BYTES = 32_768;
+const LONGEST_SQL = 2_000;
 const MOST_TABLES = 12;
 const LARGEST_EXPANSION = 50_000;
-const [OPCODE, P4] = [1, 5];
+const MOST_STEPS_PER_ROW = 1_000_000;
 
 const SCHEMA_PRAGMAS = new Set(["table_xinfo", "foreign_key_list", "index_list", "index_xinfo"]);
 
@@ -21,24 +25,53 @@ const NAMING = new Set<string>([
 
 /** They take time in proportion to their input, and fail rather than cut a result that is too long. */
 const LINEAR_FUNCTIONS = new Set(
-  `abs avg coalesce count date datetime dense_rank hex ifnull iif julianday length lower max min
-  nullif rank round row_number substr substring sum time total typeof upper`.split(/\s+/),
+  `abs avg coalesce count cume_dist date datetime dense_rank first_value group_concat hex ifnull iif
+  julianday lag last_value lead length lower max min ntile nullif percent_rank rank round row_number
+  strftime substr substring sum time total typeof upper`.split(/\s+/),
 );
 
-/**
- * Whether it is a query or a question about the schema, and sure to compile in a moment. `isStored`
- * tells a table or an index from a view or a virtual table, which must be compiled to be described.
- */
-export function compilesQuickly(sql: string, isStored: (name: string) => boolean): boolean {
-  const tree = parse(sql);
-  if (tree?.type === "PragmaStmt") {
-    const subject = tree.body?.value;
-    return SCHEMA_PRAGMAS.has(foldName(tree.name.objName.text)) && subject?.type === "NameExpr" &&
-      isStored(subject.name.text);
+/** What the schema has under a name. */
+export interface Named {
+  /** A table or an index. A virtual table must be compiled even to be described. */
+  isStored(name: string): boolean;
+  viewSql(name: string): string | undefined;
+}
+
+/** Whether it is a query or a question about the schema, and sure to compile in a moment. */
+export function compilesQuickly(sql: string, named: Named): boolean {
+  const tree = shortTreeOf(sql);
+  if (tree?.type !== "PragmaStmt") return tree?.type === "SelectStmt" && isSmall(tree.body, named);
+  const subject = tree.body?.value;
+  if (!SCHEMA_PRAGMAS.has(foldName(tree.name.objName.text)) || subject?.type !== "NameExpr") {
+    return false;
   }
-  return tree?.type === "SelectStmt" &&
-    nodesIn(tree).filter(({ type }) => type === "TableSelectTable").length <= MOST_TABLES &&
-    expansionOf(tree.body) <= LARGEST_EXPANSION;
+  const view = viewIn(named.viewSql(subject.name.text));
+  return view ? isSmall(view, named) : named.isStored(subject.name.text);
+}
+
+function shortTreeOf(sql?: string): Syntax.Stmt | undefined {
+  return sql !== undefined && sql.length <= LONGEST_SQL ? parse(sql) : undefined;
+}
+
+function viewIn(sql?: string): Syntax.Select | undefined {
+  const tree = shortTreeOf(sql);
+  return tree?.type === "CreateViewStmt" ? tree.select : undefined;
+}
+
+/** With each view that it names, as often as it names it. */
+function isSmall(query: Syntax.Select, named: Named): boolean {
+  const selects = [query];
+  let [tables, expansion] = [0, 1];
+  for (const select of selects) {
+    for (const node of nodesIn(select).filter((node) => node.type === "QualifiedName")) {
+      const sql = named.viewSql(node.objName.text);
+      const view = viewIn(sql);
+      if (++tables > MOST_TABLES || sql !== undefined && !view) return false;
+      if (view) selects.push(view);
+    }
+    expansion *= expansionOf(select);
+  }
+  return expansion <= LARGEST_EXPANSION;
 }
 
 /**
@@ -70,14 +103,13 @@ function expansionOf(select: Syntax.Select): number {
 }
 
 /**
- * Whether the program that an EXPLAIN lists calls only linear functions. The authorizer could not
- * tell, as it never hears of those in a generated column.
+ * Whether a program calls only functions that are quick on short values. The authorizer could not
+ * tell, as it never hears of those in a generated column. `uses` tells what patterns they get.
  */
-export function runsInSmallSteps(explained: Statement): boolean {
-  while (explained.step()) {
-    if (!/^(Function|PureFunc|AggStep)/.test(explained.value(OPCODE) as string)) continue;
-    const [name] = (explained.value(P4) as string).split("(");
-    if (!LINEAR_FUNCTIONS.has(name)) return false;
-  }
-  return true;
+export function runsInSmallSteps(program: Instruction[], uses: () => Use[]): boolean {
+  const others = program.filter(({ opcode }) => /^(Function|PureFunc|AggStep)/.test(opcode))
+    .map(({ p4 }) => String(p4).split("(")[0]).filter((name) => !LINEAR_FUNCTIONS.has(name));
+  return others.length === 0 ||
+    others.every((name) => COSTLY.names.includes(name)) &&
+      stepsOf(uses())(LONGEST_VALUE_BYTES) <= MOST_STEPS_PER_ROW;
 }

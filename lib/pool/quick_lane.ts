@@ -1,6 +1,10 @@
 // Starting a worker takes longer than most queries do. So a plain one is first tried on the main
 // thread, under limits that bound every step; if it meets any of them, a worker runs it.
 import { hasCode, ToolError } from "../errors.ts";
+import { foldName } from "../sql/tokens.ts";
+import { LIMIT_LENGTH } from "../sqlite/ffi/connection.ts";
+import { programOf } from "../sqlite/ffi/query_plan.ts";
+import { StandIns } from "../sqlite/functions/stand_ins.ts";
 import { Control } from "../sqlite/job/control.ts";
 import { addFunctions } from "../sqlite/functions/register.ts";
 import type { Guard } from "../sqlite/guard/guard.ts";
@@ -11,12 +15,15 @@ import { DONE, INTERRUPT, OK, ROW } from "../sqlite/ffi/result_codes.ts";
 import { sqlite } from "../sqlite/ffi/symbols.ts";
 import type { Lease } from "./lease.ts";
 import { Misses } from "./misses.ts";
-import { compilesQuickly, runsInSmallSteps } from "./quick_bounds.ts";
+import {
+  compilesQuickly,
+  LONGEST_VALUE_BYTES,
+  type Named,
+  runsInSmallSteps,
+} from "./quick_bounds.ts";
 import type { Job } from "./worker.ts";
 
-const [LIMIT_LENGTH, LIMIT_VDBE_OP, ENABLE_VIEW] = [0, 5, 1015];
-const LONGEST_SQL = 2_000;
-const LONGEST_VALUE_BYTES = 32_768;
+const LIMIT_VDBE_OP = 5;
 const LONGEST_PROGRAM = 5_000;
 /** One instruction can walk every page: count(*) does, and so does a column after a huge BLOB. */
 const MOST_PAGES = 8_192;
@@ -25,13 +32,13 @@ const MOST_BYTES = 32 << 20;
 const PAGES_PER_LOOK = 200_000;
 const MOST_INSTRUCTIONS_PER_LOOK = 500;
 
-const STORED_NAMES = "SELECT name FROM sqlite_schema WHERE rootpage > 0";
+const IS_VIEW = "type = 'view' COLLATE NOCASE";
 const NOT_QUICK = new ToolError("cancelled", "A worker must run this.");
 
 export class QuickLane {
   #stopAt = 0;
-  /** The tables and indexes of the open file, once they have been asked for. */
-  #stored?: Set<unknown>;
+  /** What has been looked up in the open file's schema. */
+  readonly #schemaNames = new Map<string, Map<string, string>>();
   readonly #misses = new Misses();
   readonly #control = new Control();
   readonly #runner = new JobRunner(this.#control, {
@@ -78,14 +85,21 @@ export class QuickLane {
   /** An operation may get over a statement's failure, but here that may be this lane's doing. */
   #supervise(reader: Reader): void {
     const { guard, file } = reader;
-    const isStored = (name: string): boolean =>
-      (this.#stored ??= new Set(guard.connection.all(STORED_NAMES).flat())).has(name);
+    const namesWhere = (condition: string): Map<string, string> =>
+      this.#schemaNames.getOrInsertComputed(condition, () => {
+        const rows = guard.connection.all(`SELECT name, sql FROM sqlite_schema WHERE ${condition}`);
+        return new Map(rows.map(([name, sql]) => [foldName(`${name}`), `${sql}`]));
+      });
+    const named: Named = {
+      isStored: (name) => namesWhere(`rootpage > 0 AND NOT ${IS_VIEW}`).has(foldName(name)),
+      viewSql: (name) => namesWhere(IS_VIEW).get(foldName(name)),
+    };
     reader.supervise = ({ sql, splits }, work) => {
-      if (splits || sql.length > LONGEST_SQL) throw this.#giveUp();
+      if (splits) throw this.#giveUp();
       const kind = `${file.target.path} ${sql.replace(/\d+/g, "0")}`;
       if (this.#misses.areTooMany(kind) || this.#isLate) throw this.#giveUp();
       try {
-        if (!compilesQuickly(sql, isStored)) throw NOT_QUICK;
+        if (!compilesQuickly(sql, named)) throw NOT_QUICK;
         return work();
       } catch (error) {
         throw hasCode(error, "timeout") && !this.#isLate ? error : this.#giveUp();
@@ -93,14 +107,15 @@ export class QuickLane {
         this.#misses.note(kind, this.#isLate);
       }
     };
-    reader.around = (_, { statement, findings }, work) => {
+    reader.around = (query, { statement, findings }, work) => {
       if (findings.pragma) return work();
-      const explained = guard.unchecked((one) => one.prepare(`EXPLAIN ${statement.sql}`));
-      try {
-        if (!runsInSmallSteps(explained)) throw NOT_QUICK;
-      } finally {
-        explained.finalize();
-      }
+      const isQuick = guard.unchecked((connection) =>
+        runsInSmallSteps(
+          programOf(connection, { ...query, sql: statement.sql }),
+          () => StandIns.of(connection).finder.usesIn(query),
+        )
+      );
+      if (!isQuick) throw NOT_QUICK;
       const result = work();
       const status = sqlite.sqlite3_extended_errcode(guard.connection.handle);
       if (![OK, ROW, DONE, INTERRUPT].includes(status)) throw NOT_QUICK;
@@ -115,7 +130,7 @@ export class QuickLane {
 
   #confine(guard: Guard): void {
     const { connection } = guard;
-    this.#stored = undefined;
+    this.#schemaNames.clear();
     const lookEvery = (instructions: number): void =>
       sqlite.sqlite3_progress_handler(
         connection.handle,
@@ -126,7 +141,6 @@ export class QuickLane {
     lookEvery(MOST_INSTRUCTIONS_PER_LOOK);
     sqlite.sqlite3_limit(connection.handle, LIMIT_LENGTH, LONGEST_VALUE_BYTES);
     sqlite.sqlite3_limit(connection.handle, LIMIT_VDBE_OP, LONGEST_PROGRAM);
-    connection.configure(ENABLE_VIEW, false);
     connection.refusesVirtualTables = true;
     addFunctions(connection);
     const pageCount = guard.read(

@@ -1,6 +1,7 @@
 import { ToolError } from "../errors.ts";
 import { Control } from "../sqlite/job/control.ts";
 import type { Outcome } from "../sqlite/job/job_runner.ts";
+import { LIMIT_LENGTH } from "../sqlite/ffi/connection.ts";
 import { sqlite } from "../sqlite/ffi/symbols.ts";
 import { openLibrary } from "../system/library.ts";
 import type { Lease, Task } from "./lease.ts";
@@ -14,8 +15,6 @@ import { startWorker } from "./worker_url.ts";
 const RELEASE_WAIT_MS = 20;
 /** SQLite heeds an interrupt only between rows. A worker that has not in this time is inside one. */
 const STUCK_AFTER_MS = 100;
-
-const LIMIT_LENGTH = 0;
 
 const { sqlite3_interrupt } = openLibrary({
   sqlite3_interrupt: { parameters: ["pointer"], result: "void" },

@@ -25,6 +25,8 @@ export interface Dated {
   sample: SqlValue[];
 }
 
+const TIMES = new WeakMap<SqlValue[], StoredTime | undefined>();
+
 export async function datedOf(
   inspection: Inspection,
   expression: Expression,
@@ -33,7 +35,7 @@ export async function datedOf(
   const form = column && probeFormOf(expression);
   if (!form) return;
   const sample = await inspection.sampleOf(form.table, form.sql);
-  const time = storedTimeOf(column, sample);
+  const time = TIMES.getOrInsertComputed(sample, () => storedTimeOf(column, sample));
   return time && { ...form, expression, time, sample };
 }
 

@@ -60,13 +60,18 @@ function stepsPerByte({ name, args }: Use): (length: number) => number {
   return (length) => (known ?? length) / cost.bytesPerStep;
 }
 
+/** The most steps that these calls take together, if no value is longer than some length. */
+export function stepsOf(uses: Use[]): (length: number) => number {
+  const rates = uses.map(stepsPerByte);
+  return (length) => rates.reduce((steps, rate) => steps + length * rate(length), 0);
+}
+
 /** The length of value up to which these calls together are sure to be short, if any is too long. */
 export function safeLengthFor(uses: Use[]): number {
-  const rates = uses.map(stepsPerByte);
+  const stepsAt = stepsOf(uses);
   const length = largestAccepted(
     LONGEST_VALUE,
-    (length) =>
-      rates.reduce((steps, rate) => steps + length * rate(length), 0) <= LIMITS.functionSteps,
+    (length) => stepsAt(length) <= LIMITS.functionSteps,
   );
   return length < LONGEST_VALUE ? length : Infinity;
 }

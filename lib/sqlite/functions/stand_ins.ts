@@ -29,11 +29,11 @@ class Again extends Error {
 }
 
 export class StandIns {
-  readonly #finder: UseFinder;
+  readonly finder: UseFinder;
   readonly #added = new Set<string>();
 
   private constructor(readonly connection: Connection) {
-    this.#finder = new UseFinder(connection);
+    this.finder = new UseFinder(connection);
   }
 
   static of(connection: Connection): StandIns {
@@ -61,7 +61,7 @@ export class StandIns {
   /** Call before compiling a query. Gives what must wrap the running of it. */
   prepareFor(query: Query): <T>(run: () => T) => T {
     forgetNow();
-    const all = this.#finder.usesIn(query).filter(({ name }) => BY_NAME.has(name));
+    const all = this.finder.usesIn(query).filter(({ name }) => BY_NAME.has(name));
     const native = (): Use[] => all.filter((use) => !this.#added.has(keyOf(use)));
     const length = safeLengthFor(native());
     this.#add(native().filter((use) => BY_NAME.get(use.name)!.isNeeded?.(use, length)));

@@ -1,5 +1,8 @@
 // V8 compiles a function when it is first called, which makes a first query take ten times as long
-// as the next. So a server that has had no call yet answers one of its own, on a database in memory.
+// as the next. So a server that has had no call yet answers some of its own. They read a database
+// in memory, and of the user's first file only the schema, which any real call will need.
+import { AuditSummary } from "../audit/summary.ts";
+import { catalogOf } from "../catalog/catalog.ts";
 import { Caches } from "../databases/caches.ts";
 import { Database } from "../databases/database.ts";
 import { Pager } from "../databases/pager.ts";
@@ -9,10 +12,17 @@ import { Deadline } from "../pool/deadline.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Connection, READ_WRITE } from "../sqlite/ffi/connection.ts";
 import { buildIn } from "../sqlite/ffi/image.ts";
-import { ask } from "./ask.ts";
+import { ask } from "../door/ask.ts";
+import { hasCsvName } from "../sqlite/file/kind.ts";
+import { Client } from "./client.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import type { Services } from "./services.ts";
+import { defineTool } from "./tool.ts";
+import { executeSql } from "./tools/execute_sql.ts";
 
 const AFTER_MS = 200;
 const MAIN_THREAD_MS = 100;
+const MOST_TABLES = 100;
 const SCHEMA = [
   "CREATE TABLE a (id INTEGER PRIMARY KEY, name TEXT NOT NULL CHECK (name <> ''), day TEXT)",
   "CREATE TABLE b (a INTEGER REFERENCES a, x REAL, UNIQUE (a, x))",
@@ -22,16 +32,47 @@ const SCHEMA = [
 const QUERY = `WITH c AS (SELECT name, date(day) AS d, sum(x) AS n FROM a JOIN b ON b.a = a.id
   WHERE id > 0 AND name <> 'x' GROUP BY id) SELECT *, rank() OVER (ORDER BY n) FROM c ORDER BY n LIMIT 1`;
 
-export function rehearseSoon(pool: Pool): void {
+/** The real tool, and then a description of the tables. */
+const DESCRIBING = defineTool({
+  ...executeSql,
+  async run(args, call) {
+    const reply = await executeSql.run(args, call);
+    const database = call.database();
+    const catalog = await catalogOf(database);
+    await catalog.describe(database, catalog.select(undefined, true).slice(0, MOST_TABLES));
+    return reply;
+  },
+});
+
+export function rehearseSoon(services: Services): void {
+  const { pool } = services;
   setTimeout(async () => {
+    if (!pool.isUnused) return;
     // Once on this thread and once on a worker. A failure costs only the time that it would save.
-    for (const mainThreadMs of pool.isUnused ? [MAIN_THREAD_MS, 0] : []) {
-      await rehearse(pool, mainThreadMs).catch(() => {});
+    for (const mainThreadMs of [MAIN_THREAD_MS, 0]) {
+      await askSample(pool, mainThreadMs).catch(() => {});
     }
+    await describeFirstFile(services);
   }, AFTER_MS);
 }
 
-async function rehearse(pool: Pool, mainThreadMs: number): Promise<void> {
+/** No client asked for it, so it has no audit record. */
+async function describeFirstFile(services: Services): Promise<void> {
+  const [first] = services.settings.databases;
+  if (!first || hasCsvName(first[1])) return;
+  const unaudited = {
+    ...services,
+    audit: { write: () => Promise.resolve() },
+    figures: new AuditSummary(1),
+  };
+  await new Dispatcher(unaudited, [DESCRIBING]).dispatch(new Client(services.settings), {
+    name: DESCRIBING.name,
+    arguments: { connection_id: first[0], sql: "SELECT 1", timeout_ms: MAIN_THREAD_MS },
+    signal: new AbortController().signal,
+  });
+}
+
+async function askSample(pool: Pool, mainThreadMs: number): Promise<void> {
   const image = { bytes: sampleBytes(), stamp: "rehearsal", notices: [] };
   const targets = [{ name: "main", path: "", realPath: "", image }];
   const snapshot = new Snapshot(targets, pool, { account: {} }, { mainThreadMs });
