@@ -34,7 +34,7 @@ function databaseSql(random) {
     rowid += stride * BigInt(random.pick([1, 1, 1, 2, 12]));
     return `INSERT INTO t VALUES (${cells});`;
   });
-  return `PRAGMA encoding = '${random.pick(["UTF-8", "UTF-8", "UTF-16le"])}';
+  return `PRAGMA encoding = '${random.pick([...Array(7).fill("UTF-8"), "UTF-16le"])}';
     CREATE TABLE t (id INTEGER PRIMARY KEY, ${Object.keys(COLUMNS)}); ${rows.join("")}
     CREATE TABLE d (k INTEGER PRIMARY KEY, name TEXT, tag COLLATE NOCASE);
     INSERT INTO d VALUES (1, 'x', 'q'), (2, 'y', 'Q'), (3, 'x', 1), (4, NULL, 1.0), (5, 'z', 2);

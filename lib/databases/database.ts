@@ -86,6 +86,11 @@ export class Database {
     return this.snapshot.read(request) as Promise<OutputOf<O>>;
   }
 
+  /** The state of each of the call's files, in their order and with a space between. */
+  async stamp(): Promise<string> {
+    return this.snapshot.stamp ?? (await this.run("describeFile", null)).stamp;
+  }
+
   /** Runs the queries as one job. Each reports its own failure. */
   batch(queries: RowQuery[], sliceMs?: number): Promise<Rows[]> {
     return queries.length > 0 ? this.run("fetchRows", { queries, sliceMs }) : Promise.resolve([]);

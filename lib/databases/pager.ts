@@ -29,7 +29,7 @@ export class Pager {
     if (earlier?.run?.pages[ahead]) {
       run = { ...earlier.run, pages: earlier.run.pages.slice(ahead) };
       isBreak = ahead === 0 && earlier.isBreak;
-      notice = (await database.run("describeFile", null)).stamp !== run.stamp && FILE_CHANGED;
+      notice = await database.stamp() !== run.stamp && FILE_CHANGED;
     } else {
       run = await database.run("readPages", request);
       isBreak = number > 1 && !await continues(run, number, earlier);

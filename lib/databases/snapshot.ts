@@ -56,6 +56,11 @@ export class Snapshot {
     return this.#lease.busyMs;
   }
 
+  /** The state of its files, once a job has seen it. */
+  get stamp(): string | undefined {
+    return this.#lease.stamp;
+  }
+
   async read(request: Request): Promise<unknown> {
     const { deadline } = request;
     this.#requireWanted(deadline);

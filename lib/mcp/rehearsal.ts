@@ -1,8 +1,9 @@
 // V8 compiles a function when it is first called, which makes a first query take ten times as long
 // as the next. So a server that has had no call yet answers some of its own. They read a database
-// in memory, and of the user's first file only the schema, which any real call will need.
+// in memory, and of the user's first file only the schema and how its tables join.
 import { AuditSummary } from "../audit/summary.ts";
 import { catalogOf } from "../catalog/catalog.ts";
+import { linksOf } from "../catalog/links.ts";
 import { Caches } from "../databases/caches.ts";
 import { Database } from "../databases/database.ts";
 import { Pager } from "../databases/pager.ts";
@@ -22,6 +23,7 @@ import { executeSql } from "./tools/execute_sql.ts";
 
 const AFTER_MS = 200;
 const MAIN_THREAD_MS = 100;
+const FIRST_FILE_MS = 500;
 const MOST_TABLES = 100;
 const SCHEMA = [
   "CREATE TABLE a (id INTEGER PRIMARY KEY, name TEXT NOT NULL CHECK (name <> ''), day TEXT)",
@@ -32,14 +34,14 @@ const SCHEMA = [
 const QUERY = `WITH c AS (SELECT name, date(day) AS d, sum(x) AS n FROM a JOIN b ON b.a = a.id
   WHERE id > 0 AND name <> 'x' GROUP BY id) SELECT *, rank() OVER (ORDER BY n) FROM c ORDER BY n LIMIT 1`;
 
-/** The real tool, and then a description of the tables. */
+/** The real tool, and then what the checks will want to know of a small file. */
 const DESCRIBING = defineTool({
   ...executeSql,
   async run(args, call) {
     const reply = await executeSql.run(args, call);
     const database = call.database();
     const catalog = await catalogOf(database);
-    await catalog.describe(database, catalog.select(undefined, true).slice(0, MOST_TABLES));
+    if (catalog.entries.length <= MOST_TABLES && !database.isLarge) await linksOf(database);
     return reply;
   },
 });
@@ -67,7 +69,7 @@ async function describeFirstFile(services: Services): Promise<void> {
   };
   await new Dispatcher(unaudited, [DESCRIBING]).dispatch(new Client(services.settings), {
     name: DESCRIBING.name,
-    arguments: { connection_id: first[0], sql: "SELECT 1", timeout_ms: MAIN_THREAD_MS },
+    arguments: { connection_id: first[0], sql: "SELECT 1", timeout_ms: FIRST_FILE_MS },
     signal: new AbortController().signal,
   });
 }

@@ -106,12 +106,29 @@ async function compare(
   return leads;
 }
 
+/** Each query is the first that a new process gets, one pause after its start. */
+async function benchFirstCalls(contenders: Contender[], path: string): Promise<void> {
+  const row = table("Sakila, first calls, median ms", "", ...contenders.map(({ name }) => name));
+  for (const [name, sql] of SAKILA) {
+    const times = contenders.map((): number[] => []);
+    for (let round = 1; round <= 3; round++) {
+      for (const [at, contender] of contenders.entries()) {
+        await using wire = await contender.start(path);
+        await delay(PAUSE_MS);
+        times[at].push((await timed(() => contender.query(wire, sql(round))))[0]);
+      }
+    }
+    row(name, ...times.map(median));
+  }
+}
+
 export async function benchLight(): Promise<void> {
   await compare("Sakila, median ms", join(DATA, "sakila.db"), SAKILA, 7);
 
   const contenders = [OURS, ...installPeers()];
-  const [starts, memory] = [0, 1].map(() => contenders.map((): number[] => []));
   const path = copyOf(join(DATA, "sakila.db"), "start");
+  await benchFirstCalls(contenders, path);
+  const [starts, memory] = [0, 1].map(() => contenders.map((): number[] => []));
   for (let round = 1; round <= 5; round++) {
     for (const [at, contender] of contenders.entries()) {
       const startedAt = performance.now();

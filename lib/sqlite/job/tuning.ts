@@ -12,6 +12,9 @@ import { VfsFile } from "../ffi/vfs.ts";
 /** Only there is a mapped file guarded against being cut short. */
 const CAN_MAP = Deno.build.os === "linux";
 
+/** Unless the file is mapped, SQLite 3.53 asks the system for each cell past a row's first page. */
+const MANY_COLUMNS = 200;
+
 /** What a tuned run did that may make it worth running again plainly. */
 export interface Tuning {
   /** Its temporary tables were in memory, where they may not fit. */
@@ -27,7 +30,8 @@ export function tuned<T>(
   work: () => T,
 ): T {
   const { guard, control, files: { largest: file } } = reader;
-  if (file.size < LIMITS.largeFileBytes || findings.pragma) return work();
+  const isHeavy = file.size >= LIMITS.largeFileBytes || statement.columnCount >= MANY_COLUMNS;
+  if (!isHeavy || findings.pragma) return work();
   // SQLite refuses to move temporary tables once a query has named the temp schema.
   const set = (pragma: string): void =>
     void orSqlError(() => guard.unchecked((connection) => connection.all(`PRAGMA ${pragma}`)));
