@@ -1,7 +1,7 @@
 // deno task bench [PART…]: every figure in docs/performance.md, as Markdown.
 import { existsSync } from "node:fs";
 import { cpus } from "node:os";
-import { checkLibrary } from "../lib/system/library.ts";
+import { libraryVersion } from "../lib/system/library.ts";
 import { DATA } from "./support/folders.ts";
 
 const PARTS: Record<string, () => Promise<void>> = {
@@ -29,6 +29,6 @@ if (unknown.length > 0 || !existsSync(DATA)) {
 console.log(
   `${cpus().length} cores of ${
     cpus()[0].model
-  }, Deno ${Deno.version.deno}, the system's SQLite ${checkLibrary()}`,
+  }, Deno ${Deno.version.deno}, the system's SQLite ${libraryVersion()}`,
 );
 for (const name of Deno.args.length > 0 ? Deno.args : Object.keys(PARTS)) await PARTS[name]();

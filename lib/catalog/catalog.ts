@@ -149,7 +149,7 @@ const CATALOGS = new CacheKind<CurrentCatalog & { schema: string }>(16);
 /** The schema as it is now. Its text is compared, since a replaced file can reuse a version number. */
 export async function currentCatalog(database: Database): Promise<CurrentCatalog> {
   const cached = database.recall(CATALOGS);
-  if (cached?.version && cached.version === (await database.stamp()).split(" ")[database.focus]) {
+  if (cached?.version && cached.version === (await database.stamp()).split("\0")[database.focus]) {
     return cached;
   }
   const { version, size, hidden, schema: stored } = await database.run("describeFile", "schema");

@@ -86,7 +86,7 @@ export class Database {
     return this.snapshot.read(request) as Promise<OutputOf<O>>;
   }
 
-  /** The state of each of the call's files, in their order and with a space between. */
+  /** The state of each of the call's files, in their order and with a NUL between. */
   async stamp(): Promise<string> {
     return this.snapshot.stamp ?? (await this.run("describeFile", null)).stamp;
   }

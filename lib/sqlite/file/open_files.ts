@@ -37,7 +37,7 @@ export class OpenFiles {
 
   /** Changes with any of the files. Ask during a read. */
   get stamp(): string {
-    return this.all.map((file) => file.version().stamp).join(" ");
+    return this.all.map((file) => file.version().stamp).join("\0");
   }
 
   /** Starts a read of the files as they are now. Nothing comes back if they need opening afresh. */
