@@ -70,7 +70,7 @@ Deno.test("the header is found, and its names are made unique", async () => {
       ["7,Ann,2.5\n8,Bob,3.5", "column_1 column_2 column_3", 2, /looks like data/],
       ["name,tel,mail\nAnn,1,x\nBob", "name tel mail", 2, /Row 3 has fewer cells/],
       ["id,x\n1,a\nSource: a survey,", "id x", 1, /Row 3 was left out/],
-      ["tags\na|b\nc\nd\ne", "tags", 4],
+      ["tags\na|b\nc\nd\ne", "tags", 4, /may be a row of data/],
       ["amount\n1,5\n2,5", "amount", 2],
       ["firm,sales\nShell,5\nBP,4\nTotal,7", "firm sales", 3, /was kept/],
       ["a,b,c\n1,2,3\n4,5\n6\n7,8,9", "a b c", 4, /2 rows, from row 3 on, have fewer cells/],
@@ -103,7 +103,33 @@ Deno.test("what is left out or in doubt is said on queries", async () => {
       ["id,01,02\nA,5,7", "id 01 02", 1],
       ["# saved 2024, by x\n# a, b\nid,n\n1,2", "id n", 1, /Row 3 is the header/],
       ["id,n\n1,0\n2,7\n3,7", "id n", 3],
-      ["name,n\na,1\nb,2\n小计,3\nc,4\n华东 汇总,4", "name n", 5, /2 rows, from row 4 on, are lab/],
+      [
+        "name,n\na,1\nb,2\n小计,3\nc,4\n华东 汇总,4",
+        "name n",
+        3,
+        /2 rows, from row 4 on, were left/,
+      ],
+      ["name,n\na,1\nb,2\n小计,5\nc,4\n华东 汇总,9", "name n", 5, /2 rows, from row 4 on, are lab/],
+      ["firm,n,m\nShell,0,5\nBP,0,4\nTotal,0,7", "firm n m", 3, /is labelled as a total/],
+      ["name,n\na,5\nb,7\n,12\nc,1\nd,8\n,9\n,21", "name n", 4, /3 rows, from row 4 on, were left/],
+      [
+        "area,who,n\nE,a,5\nE,,5\nW,b,2\nW,c,4\nW,,6\nN,d,1\nN,e,7\nN,,8",
+        "area who n",
+        5,
+        /3 rows/,
+      ],
+      ["name,n\na,5\nb,7\n,12\nc,1", "name n", 4, /Row 4 may be a total/],
+      ["name,n\na,5\nb,7\n,12\nc,1\n,4\nd,2\n,6\ne,3", "name n", 8],
+      ["id,who,n\n1,a,5\n2,b,7\n3,,1\n4,c,2", "id who n", 4],
+      ["SKU-1,Tea,Green\nSKU-2,Mate,Red", unnamed, 2, /looks like data/],
+      ["Ann,Rome,IT\nBob,Rome,IT\nEve,Rome,IT", unnamed, 3, /looks like data/],
+      ["Ann,Rome\nBob,Oslo", "Ann Rome", 1, /nothing sets it apart/],
+      [
+        `table,name\n${many((n) => `t${n % 3},${n % 9 ? `c${n}` : "name"}`)}`,
+        "table name",
+        40,
+        /may be a row/,
+      ],
       [`name,,\n${many((n) => `Ann${n},Rome,x`)}`, "name column_2 column_3", 40],
       ["name,,\nAnn,Rome,x\nBob,Oslo,y", "name column_2 column_3", 2, /may be a title/],
       ["员工名单,,\n姓名,部门,城市\n张三,销售,北京", "姓名 部门 城市", 1, /Row 2 is the header/],
@@ -199,6 +225,48 @@ Deno.test("a column is a number only if every cell is one without loss", async (
   const { notices } = await server.call("execute_sql", { sql: "SELECT sum(v) FROM t" });
   match(notices.join(), /"v" is kept as text/);
   match(await server.text("get_schema_summary", { format: "compact" }), /kept as text/);
+});
+
+Deno.test("subtotals at any depth are left out, and only they", async () => {
+  await using server = await serveFolder();
+  const amounts = fc.array(fc.integer({ min: 1, max: 99_999 }), { minLength: 1, maxLength: 5 });
+  const regions = fc.array(fc.array(amounts, { minLength: 1, maxLength: 3 }), {
+    minLength: 3,
+    maxLength: 4,
+  });
+  for (const [at, cents] of (await fc.sample(regions, { seed: 1, numRuns: 12 })).entries()) {
+    const sum = (some) => (some.flat(2).reduce((a, b) => a + b) / 100).toFixed(2);
+    const label = at % 2 ? "" : " Total";
+    const text = cents.flatMap((towns, r) => [
+      ...towns.flatMap((sales, t) => [
+        ...sales.map((one) => `R${r},T${t},Ann,${sum([one])}`),
+        `${label ? "" : `R${r}`},T${t}${label},,${sum(sales)}`,
+      ]),
+      `R${r}${label},,,${sum(towns)}`,
+    ]);
+    const { rows } = await read(
+      server,
+      lines("region,town,who,amount", ...text, `,,,${sum(cents)}`),
+    );
+    deepStrictEqual(rows.map((row) => Math.round(row[3] * 100)), cents.flat(2), text.join("\n"));
+  }
+});
+
+Deno.test("long numbers that a spreadsheet has cut are not passed off as whole", async () => {
+  await using server = await serveFolder();
+  const { rows, notices } = await read(
+    server,
+    lines(
+      "身份证号,orderId,gdp,mass",
+      "1.10105E+17,1.1E+11,2.1E+12,6.02E+14",
+      "11010519491231002X,7,5,0.5",
+    ),
+  );
+  deepStrictEqual(rows[0], ["1.10105E+17", "1.1E+11", 2.1e12, 6.02e14]);
+  deepStrictEqual(
+    notices.map((notice) => /^"(.*)" has numbers that a spreadsheet cut/.exec(notice)[1]),
+    ["身份证号", "orderId", "gdp"],
+  );
 });
 
 Deno.test("a number is read as JavaScript reads it", () => {

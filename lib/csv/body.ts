@@ -1,93 +1,60 @@
-// The rows that are data: not the empty ones, nor a total or a remark below the table.
+// The rows that are data: not the empty ones, nor totals, nor remarks below the table.
 import { ToolError } from "../errors.ts";
-import { Survey } from "./columns.ts";
+import { Survey } from "./survey.ts";
 import type { Layout } from "./layout.ts";
-import { isFilled } from "./rows.ts";
-import { isTotalLabel, totalIn } from "./totals.ts";
+import { isFilled, type Row, Tally } from "./rows.ts";
+import { Totals, type Verdict } from "./totals.ts";
 
-const MOST_ROWS_BELOW = 8;
+const MOST_REMARKS = 8;
 const REMARK = /^([#*(`]|--)/;
-
-interface Row {
-  cells: string[];
-  number: number;
-}
-
-/** Rows that have something in common. */
-class Tally {
-  #first = 0;
-  #count = 0;
-
-  add(number: number): void {
-    if (this.#count++ === 0) this.#first = number;
-  }
-
-  notices(ofOne: string, ofMany: string, rest: string): string[] {
-    if (this.#count === 0) return [];
-    return this.#count === 1
-      ? [`Row ${this.#first} ${ofOne} ${rest}`]
-      : [`${this.#count} rows, from row ${this.#first} on, ${ofMany} ${rest}`];
-  }
-}
 
 /** Surveys each row of data, and then hands it on. */
 export class Body {
   readonly surveys: Survey[];
-  readonly notices: string[] = [];
-  /** The latest row of data, which waits, as the last of all may be a total under any label. */
+  readonly #totals: Totals;
+  /** The latest row waits, as the last of all may be a total under any label. */
   #latest?: Row;
   /** Rows that will be left out if no data follows them. */
-  #below: Row[] = [];
+  readonly #remarks: Row[] = [];
   #count = 0;
-  readonly #totals = new Tally();
   readonly #short = new Tally();
 
-  constructor(readonly layout: Layout, readonly onRow: (cells: string[]) => void = () => {}) {
+  /** `known` says which rows are totals, if an earlier reading has found out. */
+  constructor(
+    readonly layout: Layout,
+    readonly onRow: (cells: string[]) => void = () => {},
+    readonly known?: Verdict,
+  ) {
     this.surveys = layout.names.map(() => new Survey());
+    this.#totals = new Totals(this.surveys);
   }
 
-  /** `number` counts from 1, at the top of the file. */
-  add(cells: string[], number: number): void {
-    if (!cells.some(isFilled)) return;
-    const mayBeBelow = this.#isRemark(cells) || this.#isTotal(cells);
-    if (!mayBeBelow || this.#below.length > MOST_ROWS_BELOW) {
+  add(row: Row): void {
+    if (!row.cells.some(isFilled)) return;
+    const isRemark = this.#isRemark(row.cells);
+    if (!isRemark || this.#remarks.length > MOST_REMARKS) {
       if (this.#latest) this.#take(this.#latest);
       this.#latest = undefined;
-      if (this.#below.length > 0) { for (const row of this.#below.splice(0)) this.#keep(row); }
+      while (this.#remarks.length > 0) this.#take(this.#remarks.shift()!);
     }
-    if (mayBeBelow) this.#below.push({ cells, number });
-    else if (this.#count === 0) this.#take({ cells, number });
-    else this.#latest = { cells, number };
+    if (isRemark) this.#remarks.push(row);
+    else if (this.#count === 0) this.#take(row);
+    else this.#latest = row;
   }
 
-  end(): void {
-    for (const row of this.#latest ? [this.#latest, ...this.#below] : this.#below) {
-      const { cells, number } = row;
-      const isLabelled = this.#isTotal(cells);
-      const total = this.#count > 1 && totalIn(cells, this.surveys, isLabelled);
-      if (row !== this.#latest && this.#isRemark(cells)) {
-        this.notices.push(`Row ${number} was left out, as a remark.`);
-      } else if (total === "certain") {
-        this.notices.push(`Row ${number} was left out, as a total of the rows above it.`);
-      } else {
-        if (total) {
-          this.notices.push(`Row ${number} may be a total, and was kept: mind it in sums.`);
-        }
-        this.#keep(row);
-      }
-    }
-    this.notices.push(
-      ...this.#totals.notices(
-        "is labelled as a total, and was",
-        "are labelled as totals, and were",
-        "kept: mind that in sums.",
-      ),
+  end(): { totals: Verdict; notices: string[] } {
+    if (this.#latest) this.#take(this.#latest, true);
+    const totals = this.known ?? this.#totals.verdict();
+    const notices = [
+      ...totals.notices,
+      ...this.#remarks.map(({ number }) => `Row ${number} was left out, as a remark.`),
       ...this.#short.notices(
         "has",
         "have",
         "fewer cells than the header; the last columns there are NULL.",
       ),
-    );
+    ];
+    return { totals, notices };
   }
 
   /** A lone cell that is marked as one, or has words where the rows above have numbers. */
@@ -99,16 +66,9 @@ export class Body {
       marks.length > 0 && examples.length > 0 && /\p{L}.*[\s:：]/u.test(cells[0].slice(0, 100));
   }
 
-  #isTotal(cells: string[]): boolean {
-    return this.surveys.length > 1 && isTotalLabel(cells[0] || cells.find(isFilled)!);
-  }
-
-  #keep(row: Row): void {
-    if (this.#isTotal(row.cells)) this.#totals.add(row.number);
-    this.#take(row);
-  }
-
-  #take({ cells, number }: Row): void {
+  #take(row: Row, isLast = false): void {
+    const { cells, number } = row;
+    if (this.known ? this.known.rows.has(number) : this.#totals.takes(row, isLast)) return;
     const { surveys, layout: { names } } = this;
     if (cells.length > names.length && cells.findLastIndex(isFilled) >= names.length) {
       throw new ToolError(

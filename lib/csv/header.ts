@@ -5,6 +5,7 @@ import { commonestInLength, isFilled } from "./rows.ts";
 
 const MOST_ROWS_ABOVE = 50;
 const ROWS_COMPARED = 20;
+const NO_HEADER = { doubt: "The first row looks like data, so the columns have no names." };
 const YEAR = /^(19|20)\d\d$/;
 const LABEL = /：|:( |$)/;
 
@@ -69,9 +70,10 @@ function headerUnderTitle({ rows, touchesNext, isProse }: Head, at: number, widt
   if (isShortHeader || holdsData(row) || isData(row, columns)) return { at: at - 1 };
   if (contrastsIn(row, columns) > 0 || !touchesNext(above)) return { at };
   if (isProse || recurs(row, columns)) return { at: at - 1 };
-  const hasCategories = columns.some((cells) => new Set(cells).size < cells.length / 2);
   const hasYears = row.some(isNumber);
-  if (at > 1 || hasCategories || hasYears || !above.filter(isFilled).every(isOneWord)) {
+  if (
+    at > 1 || columns.some(hasCategories) || hasYears || !above.filter(isFilled).every(isOneWord)
+  ) {
     return { at };
   }
   return { at: 0, doubt: "The header may be a title, and the first row of data the names." };
@@ -82,17 +84,47 @@ function headerAtTop(rows: Row[]): Header {
   const columns = rows.length > 1 ? columnsBelow(rows, 0) : row.map((cell) => [cell]);
   // pandas heads its index with nothing, and columns that have no names with 0, 1, 2.
   if (row[0] === "" || contrastsIn(row, columns) > 0) return { at: 0 };
-  if (isData(row, columns)) {
-    return { doubt: "The first row looks like data, so the columns have no names." };
-  }
-  return rows.length > 1 && recurs(row, columns)
-    ? { at: 0, doubt: "The header may be a row of data: a name in it is also a value below." }
-    : { at: 0 };
+  if (isData(row, columns)) return NO_HEADER;
+  return rows.length > 1 ? headerOfWords(rows) : { at: 0 };
+}
+
+/** Where no kind of cell sets the first row apart, the words below it may. */
+function headerOfWords(rows: Row[]): Header {
+  const votes = columnsBelow(rows, 0, rows.length).map((cells, at) => {
+    const name = rows[0][at];
+    if (kindOf(name) !== "words") return "name";
+    const countAlike = (keyOf: (cell: string) => string): number =>
+      cells.filter((cell) => keyOf(cell) === keyOf(name)).length;
+    // One of the column's categories, or numbered like the rest, as SKU-1 is above SKU-2.
+    const isNumbered = /\d/.test(name) && countAlike(digitless) > cells.length / 2;
+    if (countAlike(String) > 1 || isNumbered) return "value";
+    if (cells.includes(name)) return "recurs";
+    return hasCategories(cells) || countAlike(outlineOf) === 0 ? "name" : "either";
+  });
+  if (votes.includes("value") && !votes.includes("name")) return NO_HEADER;
+  const why = votes.includes("value") || votes.includes("recurs")
+    ? "a name in it is also a value below"
+    : !votes.includes("name") && "nothing sets it apart from the rows below";
+  return { at: 0, doubt: why ? `The header may be a row of data: ${why}.` : undefined };
+}
+
+function hasCategories(cells: string[]): boolean {
+  return new Set(cells).size < cells.length / 2;
+}
+
+function digitless(cell: string): string {
+  return cell.replace(/\d+/g, "0");
+}
+
+/** Aa Aa for Ann Smith. */
+function outlineOf(cell: string): string {
+  return digitless(cell).replace(/\p{Lu}+/gu, "A").replace(/\p{Ll}+/gu, "a")
+    .replace(/\p{Lo}+/gu, "字");
 }
 
 /** The filled cells under each cell of a row. Files that were joined repeat their header. */
-function columnsBelow(rows: Row[], at: number): string[][] {
-  const below = rows.slice(at + 1, at + 1 + ROWS_COMPARED)
+function columnsBelow(rows: Row[], at: number, count = ROWS_COMPARED): string[][] {
+  const below = rows.slice(at + 1, at + 1 + count)
     .filter((row) => String(row) !== String(rows[at]) || !row.every(isName));
   return rows[at].map((_, column) => below.flatMap((row) => row[column] || []));
 }
@@ -121,7 +153,7 @@ function recurs(row: Row, columns: string[][]): boolean {
 /** Tells a heading such as 15-64 from the 12% below it. */
 function formOf(cell: string): string {
   const kind = kindOf(cell);
-  return kind === "code" ? cell.replace(/\d+/g, "0") : kind;
+  return kind === "code" ? digitless(cell) : kind;
 }
 
 function kindOf(cell: string): Kind {

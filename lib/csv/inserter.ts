@@ -31,8 +31,9 @@ export class Inserter {
   constructor(connection: Connection, table: string, readonly width: number) {
     this.#rowsAtOnce = Math.ceil(VALUES_AT_ONCE / width);
     const rows = Array(this.#rowsAtOnce).fill(`(${Array(width).fill("?")})`);
+    // Newer versions of SQLite compile a statement again whenever a bare LIMIT ? is bound.
     this.#statement = connection.prepare(
-      `INSERT INTO ${table} SELECT * FROM (VALUES ${rows}) LIMIT ?`,
+      `INSERT INTO ${table} SELECT * FROM (VALUES ${rows}) LIMIT ? + 0`,
     );
     this.#handle = this.#statement.handle;
   }

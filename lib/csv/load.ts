@@ -4,11 +4,11 @@ import { LIMITS } from "../limits.ts";
 import { quoteName } from "../sql/tokens.ts";
 import type { Image } from "../sqlite/ffi/image.ts";
 import { Body } from "./body.ts";
-import { storageOf } from "./columns.ts";
 import { type Layout, layoutOf } from "./layout.ts";
 import { loadParser, NONE, QuoteError, rowsOf } from "./rows.ts";
-import { type Column, columnsOf, TableWriter } from "./table.ts";
+import { type Column, columnsOf, nameAt, TableWriter } from "./table.ts";
 import { textOf } from "./text.ts";
+import type { Verdict } from "./totals.ts";
 
 const FULL = 13;
 /** Rows of one digit grow the most. Memory that is not written to is never taken. */
@@ -58,16 +58,19 @@ function readLayout({ path, encoding }: Source, quote: string): Layout {
   throw new ToolError("too_large", `"${path}" has more than ${LIMITS.csvColumns} columns.`);
 }
 
-/** The first rows suggest the columns' types. If a later one disagrees, the file is read again. */
+/**
+ * The first rows suggest the columns' types. If a later one disagrees, or shows that a row was
+ * wrongly taken for a total, the file is read again.
+ */
 function load(source: Source, layout: Layout): Table {
   const { path, size, encoding, table } = source;
-  const hidden = source.hiddenAmong(layout.names.map((name, at) => name ?? `column_${at + 1}`));
+  const hidden = source.hiddenAmong(layout.names.map((_, at) => nameAt(layout.names, at)));
   // A column that repeats a hidden one's heading has another name, which no rule would cover.
   const loosely = (name: string): string => name.normalize("NFKC").toLowerCase();
   const isServed = ({ name, at }: Column): boolean =>
     hidden.includes(name) || !hidden.some((one) => loosely(one) === loosely(layout.headings[at]));
   const columnsFor = ({ surveys }: Body): Column[] =>
-    columnsOf(layout.names, surveys, storageOf(surveys, layout.separator))
+    columnsOf(layout, surveys)
       .filter(isServed)
       // Its type and remark would tell of its cells.
       .map(({ name, at, ...storage }) => ({
@@ -78,28 +81,37 @@ function load(source: Source, layout: Layout): Table {
   const room = new Uint8Array(
     new SharedArrayBuffer(Math.min(size * MOST_GROWTH + SPARE_BYTES, LIMITS.csvMemoryBytes)),
   );
-  const write = (columns: Column[]): [Body, Table["bytes"]] => {
+  const sample = new Body(layout);
+  layout.sample.forEach((cells, at) => sample.add({ cells, number: layout.start + at + 1 }));
+
+  const read = (columns: Column[], known?: Verdict): Table | [Column[], Verdict] => {
     using writer = new TableWriter(table, columns, room);
-    const body: Body = new Body(layout, (cells) => writer.add(cells, body.surveys));
+    const body: Body = new Body(layout, (cells) => writer.add(cells, body.surveys), known);
     let number = 0;
     for (const rows of rowsOf(textOf(path, encoding), layout)) {
-      for (const cells of rows) if (++number > layout.start) body.add(cells, number);
+      for (const cells of rows) if (++number > layout.start) body.add({ cells, number });
     }
-    body.end();
-    return [body, writer.finish()];
+    const { totals, notices } = body.end();
+    const found = columnsFor(body);
+    const isRight = JSON.stringify(found) === JSON.stringify(columns) &&
+      (known || !totals.isRevised);
+    return isRight
+      ? {
+        bytes: writer.finish(),
+        notices: noticesOn(table, [...layout.notices, ...notices], columns),
+      }
+      : [found, totals];
   };
+  let outcome = read(columnsFor(sample));
+  while (Array.isArray(outcome)) outcome = read(...outcome);
+  return outcome;
+}
 
-  const sample = new Body(layout);
-  layout.sample.forEach((cells, at) => sample.add(cells, layout.start + at + 1));
-  const guessed = columnsFor(sample);
-  let [body, bytes] = write(guessed);
-  const columns = columnsFor(body);
-  if (JSON.stringify(columns) !== JSON.stringify(guessed)) [body, bytes] = write(columns);
-  const notices = [
-    ...[...layout.notices, ...body.notices].map((text) => ({ text, about: table })),
+function noticesOn(table: string, ofFile: string[], columns: Column[]): Table["notices"] {
+  return [
+    ...ofFile.map((text) => ({ text, about: table })),
     ...columns.flatMap(({ name, remark }) =>
       remark ? { text: `${quoteName(name)} ${remark}`, about: name } : []
     ),
   ];
-  return { bytes, notices };
 }

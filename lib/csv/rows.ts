@@ -10,6 +10,12 @@ export interface Dialect {
   quote: string;
 }
 
+export interface Row {
+  cells: string[];
+  /** Counts from 1, at the top of the file. */
+  number: number;
+}
+
 /** The part of Papa Parse that its own streaming is built on. */
 type Parser = new (config: { delimiter: string; newline: "\n"; quoteChar: string }) => {
   parse(text: string, start: 0, leavesLastRow: boolean): {
@@ -94,4 +100,22 @@ export function isFilled(cell: string): boolean {
 export function commonestInLength(rows: string[][]): string[][] {
   return [...Map.groupBy(rows, (row) => row.length).values()]
     .sort((a, b) => b.length - a.length || b[0].length - a[0].length)[0] ?? [];
+}
+
+/** Rows that have something in common. */
+export class Tally {
+  count = 0;
+  #first = Infinity;
+
+  add(number: number): void {
+    this.count++;
+    this.#first = Math.min(this.#first, number);
+  }
+
+  notices(ofOne: string, ofMany: string, rest: string): string[] {
+    if (this.count === 0) return [];
+    return this.count === 1
+      ? [`Row ${this.#first} ${ofOne} ${rest}`]
+      : [`${this.count} rows, from row ${this.#first} on, ${ofMany} ${rest}`];
+  }
 }

@@ -2,8 +2,10 @@
 import { foldName, quoteName } from "../sql/tokens.ts";
 import { Connection, READ_WRITE } from "../sqlite/ffi/connection.ts";
 import { buildIn } from "../sqlite/ffi/image.ts";
-import { dayNumbersIn, type Storage, type Survey } from "./columns.ts";
 import { Inserter } from "./inserter.ts";
+import type { Layout } from "./layout.ts";
+import { type Storage, storageOf } from "./storage.ts";
+import type { Survey } from "./survey.ts";
 
 export interface Column extends Storage {
   name: string;
@@ -12,23 +14,17 @@ export interface Column extends Storage {
 }
 
 /** A column with no name is called by its place, or dropped if it has no values either. */
-export function columnsOf(
-  names: (string | undefined)[],
-  surveys: Survey[],
-  storages: Storage[],
-): Column[] {
-  const taken = new Set(names.map((name) => foldName(name ?? "")));
-  const free = (name: string): string => taken.has(name) ? free(`${name}_`) : name;
+export function columnsOf({ names, separator }: Layout, surveys: Survey[]): Column[] {
+  const storages = storageOf(names, surveys, separator);
   return names.flatMap((name, at) =>
-    name || surveys[at].examples.length > 0
-      ? {
-        ...storages[at],
-        ...dayNumbersIn(name, surveys[at]),
-        name: name ?? free(`column_${at + 1}`),
-        at,
-      }
-      : []
+    name || surveys[at].examples.length > 0 ? { ...storages[at], name: nameAt(names, at), at } : []
   );
+}
+
+export function nameAt(names: Layout["names"], at: number): string {
+  const isTaken = (name: string): boolean => names.some((one) => foldName(one ?? "") === name);
+  const free = (name: string): string => isTaken(name) ? free(`${name}_`) : name;
+  return names[at] ?? free(`column_${at + 1}`);
 }
 
 export class TableWriter {
@@ -46,6 +42,7 @@ export class TableWriter {
       `${remark ? ` -- This ${remark}` : ""}\n`
     );
     buildIn(this.#connection, room);
+    this.#connection.all("PRAGMA page_size = 16384");
     this.#connection.all("PRAGMA journal_mode = OFF");
     this.#connection.all("BEGIN");
     this.#connection.all(`CREATE TABLE ${quoteName(name)} (\n${definitions.join("")})`);
