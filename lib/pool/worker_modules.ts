@@ -3,13 +3,14 @@
 // importing it as text needs none. A bundle has the worker as a single script here.
 import budget from "../budget.ts" with { type: "text" };
 import csv_body from "../csv/body.ts" with { type: "text" };
-import csv_columns from "../csv/columns.ts" with { type: "text" };
 import csv_header from "../csv/header.ts" with { type: "text" };
 import csv_inserter from "../csv/inserter.ts" with { type: "text" };
 import csv_layout from "../csv/layout.ts" with { type: "text" };
 import csv_load from "../csv/load.ts" with { type: "text" };
 import csv_numbers from "../csv/numbers.ts" with { type: "text" };
 import csv_rows from "../csv/rows.ts" with { type: "text" };
+import csv_storage from "../csv/storage.ts" with { type: "text" };
+import csv_survey from "../csv/survey.ts" with { type: "text" };
 import csv_table from "../csv/table.ts" with { type: "text" };
 import csv_text from "../csv/text.ts" with { type: "text" };
 import csv_totals from "../csv/totals.ts" with { type: "text" };
@@ -178,13 +179,14 @@ export const WORKER_ENTRY = "pool/worker.ts";
 export const WORKER_MODULES: Record<string, string> = {
   "budget.ts": budget,
   "csv/body.ts": csv_body,
-  "csv/columns.ts": csv_columns,
   "csv/header.ts": csv_header,
   "csv/inserter.ts": csv_inserter,
   "csv/layout.ts": csv_layout,
   "csv/load.ts": csv_load,
   "csv/numbers.ts": csv_numbers,
   "csv/rows.ts": csv_rows,
+  "csv/storage.ts": csv_storage,
+  "csv/survey.ts": csv_survey,
   "csv/table.ts": csv_table,
   "csv/text.ts": csv_text,
   "csv/totals.ts": csv_totals,
