@@ -53,7 +53,7 @@ Deno.test("--help, --version and a wrong command line follow convention", async 
   }
   match((await cli("docter")).stderr, /Did you mean the command "doctor"/);
   match((await cli("--http", "0", "--token-file", "none")).stderr, /Cannot read the token file/);
-  for (const file of ["app.db", "sales.csv"]) {
+  for (const file of ["app.db", "app.DB-WAL", "sales.csv"]) {
     match((await cli("--audit-log", file)).stderr, /names a database/);
   }
   match((await cli("a/app.db", "b/app.sqlite")).stderr, /both have the connection id "app"/);
@@ -170,6 +170,11 @@ Deno.test(
     match(
       bad.stdout,
       /FAIL +audit log[^]*Create the folder[^]*FAIL +database text: .* a text file/,
+    );
+    const args = ["doctor", "--audit-log", folder.path];
+    match(
+      (await run(serverCommand({ read: [], write: [folder.path], args }))).stdout,
+      /FAIL +audit log/,
     );
   },
 );

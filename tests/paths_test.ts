@@ -136,6 +136,9 @@ Deno.test("Windows paths are read as editors and shells write them", { ignore: !
     const [typed, path] of [
       ["/D:/x.db", "D:\\x.db"],
       ["/d/数据/x.db", "D:\\数据\\x.db"],
+      ["\u202aD:\\x.db", "D:\\x.db"],
+      ["D：\\x.db", "D:\\x.db"],
+      ['D:\\my data"', "D:\\my data"],
       ["/cygdrive/d/x.db", "D:\\x.db"],
       ["file:///D%3A/x.db", "D:\\x.db"],
       ["file://D:/x.db", "D:\\x.db"],

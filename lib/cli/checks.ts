@@ -12,8 +12,8 @@ const SHORTEST_TOKEN = 16;
 /** `--audit-log app.db`, with the log's name forgotten, would append to the database. */
 export function checkAuditTarget({ auditLog, paths }: Options, gate: Gate): void {
   if (auditLog === undefined) return;
-  const isDatabase = hasDataFileName(auditLog) ||
-    paths.includes(auditLog.replace(/-(wal|shm|journal)$/, "")) ||
+  const owner = auditLog.replace(/-(wal|shm|journal)$/i, "");
+  const isDatabase = hasDataFileName(owner) || paths.includes(owner) ||
     startsLikeDatabase(auditLog, gate);
   if (isDatabase) {
     throw new Error(`--audit-log "${auditLog}" names a database. Give the log a file of its own.`);

@@ -73,10 +73,14 @@ function checkAuditLog(options: Options, gate: Gate): string {
   if (auditLog === undefined) return "stderr; --audit-log FILE keeps it";
   checkAuditTarget(options, gate);
   try {
-    openAuditFile(auditLog).close();
+    using file = openAuditFile(auditLog);
+    // Windows lets a folder be opened for writing.
+    file.writeSync(new Uint8Array());
   } catch (error) {
     throw new ToolError("audit_failed", failureOf(error).reason, {
-      hint: `Create the folder "${dirname(auditLog)}", and let this user and Deno write the file.`,
+      hint: `It must be a file that this user and Deno may write. Create the folder "${
+        dirname(auditLog)
+      }" if need be.`,
     });
   }
   return auditLog;

@@ -9,8 +9,7 @@ const isWindows = sep === "\\";
  * `folder`. A URL's options are dropped: they never reach SQLite.
  */
 export function pathsMeantBy(typed: string, folder = "."): string[] {
-  const text = typed.trim().replace(/^(["'`])(.*)\1$/s, "$2").replace(/^[“‘](.*)[”’]$/s, "$1")
-    .trim();
+  const text = withoutWrapping(typed);
   if (text === "" || text.includes("\0") || /^(sqlite3?:\/*|file:)?:memory:/.test(text)) {
     throw new ToolError("invalid_argument", `${JSON.stringify(typed)} does not name a file.`, {
       hint: "Give the path of a SQLite or CSV file.",
@@ -21,6 +20,14 @@ export function pathsMeantBy(typed: string, folder = "."): string[] {
   if (!isWindows && text.includes("\\ ")) forms.push(text.replace(/\\(.)/g, "$1"));
   const paths = forms.flatMap(isWindows ? withDrive : withMount);
   return [...new Set(paths.map((path) => resolve(folder, withHome(path))))];
+}
+
+/** Less quotes, and the unseen mark that a path copied from a file's properties in Windows has. */
+function withoutWrapping(typed: string): string {
+  const text = typed.trim().replace(/^\u202a|\u202c$/g, "").replace(/^(["'`])(.*)\1$/s, "$2")
+    .replace(/^[“‘](.*)[”’]$/s, "$1").trim();
+  // A command line turns "D:\my data\" into D:\my data", and a Chinese keyboard has a wide colon.
+  return isWindows ? text.replace(/"$/, "").replace(/^([a-z])：(?=[/\\])/i, "$1:") : text;
 }
 
 /** Editors write /d:/a.db, and Git Bash, Cygwin and WSL write /d/a.db, which may also be a folder. */
