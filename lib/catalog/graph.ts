@@ -40,10 +40,11 @@ export class Graph {
     return this.#links.get(table) ?? [];
   }
 
+  /** Those that refer to it come first: a link table joins two tables better than a shared parent. */
   neighboursOf(table: number): number[] {
-    return [
-      ...new Set(this.linksOf(table).map(({ child, parent }) => child === table ? parent : child)),
-    ];
+    const links = this.linksOf(table);
+    const children = links.flatMap(({ child, parent }) => parent === table ? child : []);
+    return [...new Set([...children, ...this.#parents.get(table) ?? []])];
   }
 
   placeOf({ name }: Pick<Table, "name">): number {
