@@ -1,4 +1,4 @@
-import { deepStrictEqual, equal, ok } from "node:assert/strict";
+import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
 import { serve } from "./support/serving.ts";
 
 /** A question that matches nothing brings all of a small schema's joins. */
@@ -138,4 +138,14 @@ Deno.test("keys in one word or in German link, and a number named like a table d
     "rating.post_id = post.id",
     "tagging.tag_id = tag.rowid",
   ]);
+});
+
+Deno.test("the way between two tables is through their link table, not a shared parent", async () => {
+  await using server = await serve(`
+    CREATE TABLE district (id INTEGER PRIMARY KEY);
+    CREATE TABLE account (id INTEGER PRIMARY KEY, d REFERENCES district, opened);
+    CREATE TABLE client (id INTEGER PRIMARY KEY, d REFERENCES district, gender);
+    CREATE TABLE owner (a REFERENCES account, c REFERENCES client);`);
+  const { hint } = await server.failure("execute_sql", { sql: "SELECT gender FROM account" });
+  match(hint, /JOIN owner ON .* JOIN client/);
 });

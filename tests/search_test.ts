@@ -77,10 +77,12 @@ Deno.test("search on the sample database", async (t) => {
 
 Deno.test("a value beyond the index is found by a scan", async () => {
   const sql = `CREATE TABLE log AS ${numbers(400_000)} SELECT 'entry ' || i AS line FROM n;
-    INSERT INTO log VALUES ('Zanzibar'), ('José García'), ('Иван'), (printf('%.*c', 5000, '.') || ' needle')`;
+    INSERT INTO log VALUES ('Zanzibar'), ('José García'), ('Иван'), (printf('%.*c', 5000, '.') || ' needle refunded')`;
   await using server = await serve(sql, { args: ["--timeout-ms", "60000"] });
   equal((await server.call("search_database", { query: "zanzibar" })).values[0].value, "Zanzibar");
-  equal((await server.call("search_database", { query: "needle" })).values[0].column, "line");
+  for (const query of ["needle", "refund"]) {
+    equal((await server.call("search_database", { query })).values[0].value.length, 5016);
+  }
   for (const [query, value] of [["garcia", "José García"], ["иван", "Иван"]]) {
     equal((await server.call("search_database", { query })).values[0].value, value);
   }

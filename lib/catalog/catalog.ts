@@ -17,6 +17,7 @@ const BUILT_IN_TABLE =
 const MOST_BUILT_IN = 100;
 /** Few enough that the main thread is never busy for long with one batch. */
 const DESCRIBED_AT_ONCE = 500;
+const REDO_SHARE = 0.02;
 
 /** One version of a schema. Tables are described when first needed, so a huge one opens fast. */
 export class Catalog {
@@ -159,6 +160,11 @@ export async function currentCatalog(database: Database): Promise<CurrentCatalog
     : new Catalog(stored!, hidden, database.qualifier);
   database.remember(CATALOGS, { catalog, version, size, schema });
   return { catalog, version, size };
+}
+
+/** Under a busy writer, what a commit outdates is worked out again in a small share of the time. */
+export function isTooSoonToRedo(startedAt: number, spentMs: number): boolean {
+  return Date.now() < startedAt + spentMs / REDO_SHARE;
 }
 
 export async function catalogOf(database: Database): Promise<Catalog> {

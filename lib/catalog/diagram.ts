@@ -1,6 +1,7 @@
 // Tables and links as the lines of a Mermaid erDiagram. Its grammar differs between versions and
 // gives many signs a meaning, so only letters and digits are written as they are.
-import { type Column, primaryKeyOf, type Table } from "../schema/table.ts";
+import { uniqueKeysOf } from "../schema/keys.ts";
+import type { Column, Table } from "../schema/table.ts";
 import type { Link } from "./graph.ts";
 
 const LETTER = "\\p{L}\\p{M}\\p{N}";
@@ -41,16 +42,10 @@ export function attributeLine(table: Table, { name, type, keyPosition }: Column)
 export function linkLine(child: Table, { key, basis }: Link): string {
   const { columns } = key;
   const isOptional = child.columns.some(({ name, nullable }) => nullable && columns.includes(name));
+  const isUnique = uniqueKeysOf(child).some((key) => key.every((name) => columns.includes(name)));
   const line = basis === "declared" ? "--" : "..";
-  const ends = `${isOptional ? "|o" : "||"}${line}${isUnique(child, columns) ? "o|" : "o{"}`;
+  const ends = `${isOptional ? "|o" : "||"}${line}${isUnique ? "o|" : "o{"}`;
   const names = columns.map((name) => quoted(name).slice(1, -1)).join(", ");
   const label = basis === "declared" ? names : `${names} (${basis})`;
   return `${quoted(key.table)} ${ends} ${quoted(child.name)} : "${label}"`;
-}
-
-function isUnique(table: Table, columns: string[]): boolean {
-  const indexed = table.indexes.filter(({ unique, where }) => unique && !where)
-    .map(({ terms }) => terms.map(({ text }) => text));
-  return [primaryKeyOf(table), ...indexed]
-    .some((key) => key.length > 0 && key.every((name) => columns.includes(name)));
 }

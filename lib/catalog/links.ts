@@ -1,7 +1,7 @@
 // The ways in which a file's tables join: those that it declares, and those that its data bears out.
 import { CacheKind } from "../databases/caches.ts";
 import type { Database } from "../databases/database.ts";
-import { type Catalog, currentCatalog } from "./catalog.ts";
+import { type Catalog, currentCatalog, isTooSoonToRedo } from "./catalog.ts";
 import { entitiesOf } from "./core_data.ts";
 import { Graph, type Link } from "./graph.ts";
 import { type Guess, guessLinks } from "./guesses.ts";
@@ -9,8 +9,6 @@ import { checkGuesses } from "./inference.ts";
 import { NameIndex } from "./names.ts";
 
 const CHECK_MS = 500;
-/** Under a busy writer, at most this share of the time goes into checking guesses again. */
-const RECHECK_SHARE = 0.02;
 
 export interface Links {
   /** Of all tables and views. A link names a table by its place here. */
@@ -22,7 +20,8 @@ interface Known extends Links {
   catalog: Catalog;
   guesses: Guess[];
   version: string | null;
-  trustedUntil: number;
+  /** When the guesses were checked, and how long that took. */
+  checked: [at: number, ms: number];
 }
 
 const LINKS = new CacheKind<Known>(4);
@@ -31,12 +30,8 @@ export async function linksOf(database: Database): Promise<Links> {
   const { catalog, version } = await currentCatalog(database);
   const known = database.recall(LINKS);
   const isSameSchema = known?.catalog === catalog;
-  if (
-    isSameSchema &&
-    (version !== null && known.version === version || Date.now() < known.trustedUntil)
-  ) {
-    return known;
-  }
+  const isCurrent = version !== null && known?.version === version;
+  if (isSameSchema && (isCurrent || isTooSoonToRedo(...known.checked))) return known;
   const names = isSameSchema
     ? known.names
     : new NameIndex(await catalog.describe(database, catalog.select(undefined, true)));
@@ -51,14 +46,13 @@ export async function linksOf(database: Database): Promise<Links> {
     database.slice(CHECK_MS, 0.2),
   );
   const graph = new Graph(names.tables, [...declaredLinks(names), ...links]);
-  const trustedUntil = startedAt + (Date.now() - startedAt) / RECHECK_SHARE;
   database.remember(LINKS, {
     catalog,
     names,
     guesses,
     graph,
     version: isWhole ? version : null,
-    trustedUntil,
+    checked: [startedAt, Date.now() - startedAt],
   });
   return { names, graph };
 }

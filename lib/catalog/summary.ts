@@ -2,6 +2,7 @@
 import { abbreviate } from "../budget.ts";
 import { spellColumn, spellName } from "../schema/spelling.ts";
 import { type Column, type Index, primaryKeyOf, type Table } from "../schema/table.ts";
+import { moduleOf } from "../schema/virtual.ts";
 import type { ShownKey } from "./graph.ts";
 
 const LONGEST_TEXT = 300;
@@ -42,8 +43,8 @@ function allowedValues({ allowed }: Column): string | undefined {
   return shown && `(${shown.join(",")}${allowed!.length > MOST_VALUES ? ",…" : ""})`;
 }
 
-function moduleOf(table: Table): string | undefined {
-  return table.kind === "virtual" ? /\busing\s+["'`]?(\w+)/i.exec(table.sql)?.[1] : undefined;
+function moduleNameOf(table: Table): string | undefined {
+  return table.kind === "virtual" && moduleOf(table).name || undefined;
 }
 
 export function summarize(table: Table): TableSummary {
@@ -52,7 +53,7 @@ export function summarize(table: Table): TableSummary {
   return {
     name: table.name,
     kind: table.kind === "table" ? undefined : table.kind,
-    module: moduleOf(table),
+    module: moduleNameOf(table),
     comment: brief(table.comment),
     note: table.note,
     error: brief(table.problem),
@@ -132,7 +133,7 @@ export function compactItems(table: Table): string[] {
 }
 
 export function compactLine(table: Table, items: string[] = compactItems(table)): string {
-  const kind = table.kind === "table" ? "" : `${moduleOf(table) ?? table.kind} `;
+  const kind = table.kind === "table" ? "" : `${moduleNameOf(table) ?? table.kind} `;
   const note = table.note ? ` ${noteAsComment(table.note)}` : "";
   const remarks = [table.comment, table.problem && `error: ${table.problem}`].filter(Boolean);
   const remark = remarks.length > 0 ? ` -- ${brief(remarks.join("; "))}` : "";

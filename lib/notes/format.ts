@@ -122,9 +122,6 @@ function dataOf(document: Document, path: string): unknown {
 /** Where the value at these keys starts or, if there is none, the nearest one around it. */
 function offsetOf(document: Document, keys: PropertyKey[]): number {
   const node = document.getIn(keys, true);
-  return isNode(node)
-    ? node.range![0]
-    : keys.length > 0
-    ? offsetOf(document, keys.slice(0, -1))
-    : 0;
+  if (isNode(node)) return node.range![0];
+  return keys.length > 0 ? offsetOf(document, keys.slice(0, -1)) : 0;
 }

@@ -27,6 +27,7 @@ export type SavedQuery = Question & Verdict;
 type Verdicts = Map<string, Verdict | null>;
 
 const VERDICTS = new CacheKind<{ catalog: Catalog; verdicts: Verdicts }>(16);
+const NONE: readonly SavedQuery[] = [];
 const finished = new WeakMap<Notes, SavedQuery[]>();
 
 /** The same array for the same notes. If time runs short, the next call vets the rest. */
@@ -34,7 +35,7 @@ export async function savedQueriesOf(
   database: Database,
   notes: Notes,
 ): Promise<readonly SavedQuery[]> {
-  if (notes.questions.length === 0) finished.getOrInsert(notes, []);
+  if (notes.questions.length === 0) return NONE;
   if (finished.has(notes)) return finished.get(notes)!;
   const catalog = await catalogOf(database);
   const known = database.recall(VERDICTS);

@@ -6,7 +6,7 @@ import { type Clue, nameClues } from "./name_matches.ts";
 import type { Term } from "./question.ts";
 import { type Senses, sensesOf } from "./senses.ts";
 import type { FoundValues } from "./stored_values.ts";
-import { guessedHolders, valueClues } from "./value_matches.ts";
+import { guessedHolders, valueClues } from "./value_clues.ts";
 
 /** A view repeats what its tables hold, so it wins only on a clearly better match. */
 const VIEW_WEIGHT = 0.55;

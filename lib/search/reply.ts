@@ -5,7 +5,7 @@ import type { Notes } from "../notes/notes.ts";
 import { spellColumn } from "../schema/spelling.ts";
 import type { Column, Table } from "../schema/table.ts";
 import type { SearchResult } from "./search.ts";
-import { storageNotices } from "./value_matches.ts";
+import type { StoredValue } from "./value_index.ts";
 
 const MOST_COLUMNS = 40;
 const FEWEST_COLUMNS = 6;
@@ -124,4 +124,16 @@ function valueNotices(
       Math.ceil(blindMs / 1000)
     } s may be missing; quote one to have it looked for.`,
   ];
+}
+
+/** What a caller must know to find these values with SQL. */
+function storageNotices(values: StoredValue[]): (string | undefined)[] {
+  return [...new Set(values.map(({ source }) => source))].flatMap((source) => {
+    const name = spellColumn(source.table.name, source.column.name);
+    return [
+      source.hasTextBlobs && `${name} has text in BLOBs: compare CAST(${name} AS TEXT).`,
+      source.hasInvalidText &&
+      `${name} has texts that are not UTF-8: each invalid byte is shown as \\xNN.`,
+    ];
+  });
 }

@@ -12,7 +12,7 @@ import { namedTables, overviewOf, tablesBetween } from "./selection.ts";
 import { type Shortfall, shortfallOf } from "./shortfall.ts";
 import { stillStored, worthShowing } from "./shown_values.ts";
 import { findValues } from "./stored_values.ts";
-import type { TextColumn } from "./value_index.ts";
+import type { TextColumn } from "./text_columns.ts";
 import type { ValueMatch } from "./value_matches.ts";
 
 export interface SearchRequest {

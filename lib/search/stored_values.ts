@@ -5,7 +5,8 @@ import type { Table } from "../schema/table.ts";
 import type { Phrase } from "../sqlite/operations/find_texts.ts";
 import { indexOf, type KeptIndex } from "./kept_index.ts";
 import type { Term } from "./question.ts";
-import type { TextColumn, ValueIndex } from "./value_index.ts";
+import { isLong, type TextColumn } from "./text_columns.ts";
+import type { ValueIndex } from "./value_index.ts";
 import {
   indexedCandidates,
   matchValues,
@@ -43,8 +44,6 @@ export async function findValues(
   );
 
   const phrases = phrasesIn(asked);
-  const isLong = ({ place, rowsRead }: TextColumn): boolean =>
-    Math.max(rowsRead, kept.extents[place][1] - kept.extents[place][0]) >= LIMITS.indexedRows;
   // Most words of a sentence are no values, so the rest of a long table is spared them.
   const spared = new Set(index.columns.filter((one) => !isInsisted && !one.isRead && isLong(one)));
   const scans = index.columns.toSorted((a, b) => Number(isLong(a)) - Number(isLong(b)))
@@ -66,12 +65,13 @@ export async function findValues(
 function scansOf(
   source: TextColumn,
   phrases: Phrase[],
-  { index, extents, extentsNow }: KeptIndex,
+  { index, extentsNow }: KeptIndex,
   needsRest: boolean,
 ): Scan[] {
-  const { place, rowid, rowsRead, isRead } = source;
-  const [[first, last], [firstNow, lastNow]] = [extents[place], extentsNow[place]];
-  if (needsRest && !rowid || firstNow < first) return [{ source, phrases }];
+  const { place, rowid, extent: [first, last], rowsRead, isRead } = source;
+  const [firstNow, lastNow] = extentsNow?.[place] ?? [first, last];
+  const hasRowsBefore = extentsNow && !(firstNow >= first);
+  if (hasRowsBefore || needsRest && !rowid) return [{ source, phrases }];
   const sifted = phrases.filter((phrase) => index.mayHaveSifted(source, phrase));
   return [
     { source, phrases: sifted, limit: isRead ? undefined : `LIMIT ${rowsRead}` },

@@ -1,34 +1,14 @@
 import { largestAccepted } from "../budget.ts";
-import { type Column, holdsData, isNumeric, rowidOf, type Table } from "../schema/table.ts";
 import type { Database } from "../databases/database.ts";
 import { collectGarbage } from "../system/idle_memory.ts";
 import { LIMITS } from "../limits.ts";
 import { Sieve } from "../schema/word_keys.ts";
+import { isFiller, wordsOf } from "../schema/words.ts";
 import type { ColumnTexts } from "../sqlite/operations/distinct_texts.ts";
 import type { FoundText, Phrase } from "../sqlite/operations/find_texts.ts";
-import type { Pass, Storage } from "../sqlite/operations/text_cells.ts";
-import { quoteName } from "../sql/tokens.ts";
+import type { Pass } from "../sqlite/operations/text_cells.ts";
 import { Postings } from "./postings.ts";
-import { isFiller, wordsOf } from "../schema/words.ts";
-
-export interface TextColumn extends Storage {
-  /** Its own number in the sieve. */
-  number: number;
-  /** Its table's place in the name index. */
-  place: number;
-  table: Table;
-  rowid?: string;
-  column: Column;
-  /** How many distinct texts were seen in it. */
-  size: number;
-  /** How many of its rows the index has read, and whether those are all. */
-  rowsRead: number;
-  isRead?: boolean;
-  /** Some column of its table cannot be read. */
-  hasFailed?: boolean;
-  /** Of some texts there, the index knows only the words. */
-  isSifted?: boolean;
-}
+import { selectionOf, type TextColumn } from "./text_columns.ts";
 
 /** One from the index is whole, and has only its `text`. */
 export interface StoredValue extends Partial<FoundText> {
@@ -37,17 +17,9 @@ export interface StoredValue extends Partial<FoundText> {
 }
 
 const TABLES_AT_ONCE = 50;
+const LONGEST_STRETCH_MS = 20;
 /** A word that more values share no longer tells them apart; they are still found whole. */
 const MOST_FOUND = 100;
-
-/** The query for some columns of one table. With a rowid, its order is the same for any columns. */
-export function selectionOf(sources: TextColumn[], where = ""): string {
-  const [{ table, rowid }] = sources;
-  const names = sources.map(({ column }) => quoteName(column.name));
-  return `SELECT ${names} FROM ${quoteName(table.name)} ${where} ${
-    rowid ? `ORDER BY ${rowid}` : ""
-  }`;
-}
 
 /**
  * The distinct texts of one version of a database, as many as the limits allow. Of the others it
@@ -70,14 +42,9 @@ export class ValueIndex {
   #room: number = LIMITS.indexedValues;
   #filling: Promise<unknown> = Promise.resolve();
 
-  constructor(tables: Table[]) {
-    let number = 0;
-    this.#unread = tables.map((table, place) => {
-      const common = { place, table, rowid: rowidOf(table), size: 0, rowsRead: 0 };
-      return table.columns.filter((column) => holdsData(table) && !isNumeric(column))
-        .map((column) => ({ ...common, column, number: number++ }));
-    }).filter((sources) => sources.length > 0);
-    this.columns = this.#unread.flat();
+  constructor(byTable: TextColumn[][]) {
+    this.#unread = byTable;
+    this.columns = byTable.flat();
   }
 
   /** Reads more columns for about `ms`, after any other call that is doing so. */
@@ -132,10 +99,8 @@ export class ValueIndex {
     while (this.#unread.length > 0 && Date.now() < stopAt) {
       const queries = this.#unread.slice(0, TABLES_AT_ONCE).map((sources) => {
         const [{ rowsRead }] = sources;
-        return {
-          sql: `${selectionOf(sources)} LIMIT ${LIMITS.indexedRows - rowsRead} OFFSET ${rowsRead}`,
-          columns: sources.map(({ number }) => number),
-        };
+        const limit = `LIMIT ${LIMITS.indexedRows - rowsRead} OFFSET ${rowsRead}`;
+        return { ...selectionOf(sources, { limit }), columns: sources.map(({ number }) => number) };
       });
       const { tables, room } = await database.run("distinctTexts", {
         queries,
@@ -150,7 +115,7 @@ export class ValueIndex {
         const sources = this.#unread.shift()!;
         sources.forEach((source, at) => this.#add(source, columns[at], pass));
         if (pass.ending === "stopped" && pass.rows > 0) this.#unread.push(sources);
-        if (Date.now() - pausedAt < 20) continue;
+        if (Date.now() - pausedAt < LONGEST_STRETCH_MS) continue;
         await database.deadline.pause();
         pausedAt = Date.now();
       }

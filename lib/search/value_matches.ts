@@ -1,10 +1,7 @@
-import { type Clue, rarity } from "./name_matches.ts";
-import type { Graph } from "../catalog/graph.ts";
-import type { NameIndex } from "../catalog/names.ts";
+import { isFiller, isNumber, stem, wordsOf } from "../schema/words.ts";
+import { rarity } from "./name_matches.ts";
 import { formsOf, type Term } from "./question.ts";
 import type { StoredValue, ValueIndex } from "./value_index.ts";
-import { spellColumn } from "../schema/spelling.ts";
-import { isFiller, isNumber, stem, wordsOf } from "../schema/words.ts";
 
 /** A stored value, and the run of terms that it holds. */
 export interface ValueMatch extends StoredValue {
@@ -19,9 +16,7 @@ export interface ValueMatch extends StoredValue {
 const WHOLE_VALUE = 0.9;
 const PART_OF_VALUE = 0.3;
 const ALSO_A_NAME = 0.6;
-const GUESSED_VALUE = 0.3;
-const EXPLAINED = 0.6;
-const UNMARKED = 0.7;
+export const UNMARKED = 0.7;
 /** A column of thousands of names holds almost any word by chance. */
 const CROWDING = 0.6;
 
@@ -102,71 +97,10 @@ export function matchValues(
       (1 + CROWDING * Math.log10(1 + value.source.size / 100));
     return { ...value, first, count, share, strength };
   });
-  for (
-    const alike of Map.groupBy(
-      matches,
-      ({ first, count, share }) => `${first} ${count} ${share === 1}`,
-    ).values()
-  ) {
+  const runOf = ({ first, count, share }: ValueMatch): string => `${first} ${count} ${share === 1}`;
+  for (const alike of Map.groupBy(matches, runOf).values()) {
     const worth = rarity(new Set(alike.map(({ source }) => source.place)).size, tableCount);
     for (const match of alike) match.strength *= worth;
   }
   return matches;
-}
-
-/** What a caller must know to find these values with SQL. */
-export function storageNotices(values: StoredValue[]): string[] {
-  return [...new Set(values.map(({ source }) => source))].flatMap((source) => {
-    const name = spellColumn(source.table.name, source.column.name);
-    return [
-      ...source.hasTextBlobs ? [`${name} has text in BLOBs: compare CAST(${name} AS TEXT).`] : [],
-      ...source.hasInvalidText
-        ? [`${name} has texts that are not UTF-8: each invalid byte is shown as \\xNN.`]
-        : [],
-    ];
-  });
-}
-
-export function valueClues(matches: ValueMatch[]): Clue[] {
-  return matches.flatMap(({ first, count, strength, source }) =>
-    Array.from({ length: count }, (_, at) => ({
-      term: first + at,
-      table: source.place,
-      // A long value is one fact, not a fact for each of its words.
-      strength: strength / Math.sqrt(count),
-      column: source.column.name,
-    }))
-  );
-}
-
-/** In a table that has no rows yet, a word that matches nothing may be a name still to be stored. */
-export function guessedHolders(
-  terms: Term[],
-  clues: Clue[],
-  names: NameIndex,
-  graph: Graph,
-  index: ValueIndex,
-): Clue[] {
-  const explained = new Set(
-    clues.filter(({ strength }) => strength > EXPLAINED).map(({ term }) => term),
-  );
-  const unexplained = terms.keys().filter((at) => terms[at].isTelling && !explained.has(at))
-    .toArray();
-  if (unexplained.length === 0) return [];
-  const holders = new Set(
-    ["name", "titl"].flatMap((stem) => names.labelsByStem.get(stem) ?? []).map(({ table }) =>
-      table
-    ),
-  );
-  const term = unexplained.find((at) => terms[at].isMarked) ?? unexplained[0];
-  return [...holders]
-    .filter((table) =>
-      !index.tablesWithText.has(table) &&
-      graph.linksOf(table).some(({ parent }) => parent === table)
-    )
-    .map((table) => ({
-      term,
-      table,
-      strength: GUESSED_VALUE * (terms[term].isMarked ? 1 : UNMARKED),
-    }));
 }

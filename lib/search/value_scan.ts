@@ -4,16 +4,15 @@ import { keysOf } from "../schema/word_keys.ts";
 import { isNumber, isUnspaced } from "../schema/words.ts";
 import type { Phrase } from "../sqlite/operations/find_texts.ts";
 import { formsOf, type Term } from "./question.ts";
-import { selectionOf, type StoredValue, type TextColumn } from "./value_index.ts";
+import { selectionOf, type Stretch, type TextColumn } from "./text_columns.ts";
+import type { StoredValue } from "./value_index.ts";
 
 const SHORTEST_PHRASE = 3;
 
 /** What to look for in one column, and in which of its rows if not in all. */
-export interface Scan {
+export interface Scan extends Stretch {
   source: TextColumn;
   phrases: Phrase[];
-  where?: string;
-  limit?: string;
 }
 
 /** What the schema does not explain: whole runs of terms, and their single words. */
@@ -30,7 +29,13 @@ export function phrasesIn(terms: Term[]): Phrase[] {
     ...runs.map((run) => run.flatMap(({ word }) => isUnspaced(word) ? [] : word).join(" ")),
     ...runs.flat().flatMap(({ word, isTelling }) => isTelling ? word : []),
   ].filter((phrase) => phrase.length >= SHORTEST_PHRASE || isUnspaced(phrase));
-  return [...new Set(phrases.flatMap(formsOf))].map(keysOf);
+  return [...new Set(phrases.flatMap(inflectionsOf))].map(keysOf);
+}
+
+/** Long texts are prose, in which refund may stand as refunded. */
+function inflectionsOf(phrase: string): string[] {
+  const endings = /[a-z]{4}$/.test(phrase) ? ["es", "ed", "ing"] : [];
+  return [...formsOf(phrase), ...endings.map((ending) => phrase.replace(/e?$/, ending))];
 }
 
 /** Reads each table once, and reports the columns that it could not finish in `ms`. */
@@ -47,7 +52,7 @@ export async function scan(
     ).values(),
   ];
   const queries = passes.map((pass) => ({
-    sql: `${selectionOf(pass.map(({ source }) => source), pass[0].where)} ${pass[0].limit ?? ""}`,
+    ...selectionOf(pass.map(({ source }) => source), pass[0]),
     columns: pass.map(({ phrases }) => phrases),
   }));
   const finds = queries.length > 0 ? await database.run("findTexts", { queries, sliceMs: ms }) : [];

@@ -17,6 +17,8 @@ export interface Query {
   params?: Parameters;
   /** Ways to read it in ranges, which a worker may take. */
   splits?: Split[];
+  /** It is known to read too little for the engine to be set up for it. */
+  isLight?: boolean;
 }
 
 export function isNumber(value: unknown): value is number | bigint {
@@ -67,6 +69,10 @@ export function previewOf(value: SqlValue, most: number): unknown {
   }
   if (value instanceof Uint8Array) return blobJson(value.subarray(0, most / 8), value.length);
   if (value === null || value.length <= most) return value;
-  const pairs = value.match(/[\ud800-\udbff]/g)?.length ?? 0;
-  return { text: prefixOf(value, most), length: value.length - pairs };
+  return { text: prefixOf(value, most), length: characterCount(value) };
+}
+
+/** As SQL's length() counts. */
+export function characterCount(text: string): number {
+  return text.length - (text.match(/[\ud800-\udbff]/g)?.length ?? 0);
 }

@@ -31,7 +31,7 @@ export function tuned<T>(
 ): T {
   const { guard, control, files: { largest: file } } = reader;
   const isHeavy = file.size >= LIMITS.largeFileBytes || statement.columnCount >= MANY_COLUMNS;
-  if (!isHeavy || findings.pragma) return work();
+  if (!isHeavy || query.isLight || findings.pragma) return work();
   // SQLite refuses to move temporary tables once a query has named the temp schema.
   const set = (pragma: string): void =>
     void orSqlError(() => guard.unchecked((connection) => connection.all(`PRAGMA ${pragma}`)));

@@ -24,7 +24,7 @@ export interface Definition {
 /** Everything a worker can be asked to do. Each may be run again if the file changes under it. */
 export const OPERATIONS = {
   describeFile: { run: describeFile, isQuick: true },
-  distinctTexts: { run: distinctTexts },
+  distinctTexts: { run: distinctTexts, isTuned: true },
   exportRows: { run: exportRows, prepare: prepareExport },
   helpWithRanges: { run: helpWithRanges, isTuned: true },
   plotRows: { run: plotRows, isTuned: true },

@@ -1,12 +1,13 @@
 // Reads tables for the search index. Each text is either returned, or has its words put in a sieve.
 import { LIMITS } from "../../limits.ts";
 import { Sieve, visitKeys } from "../../schema/word_keys.ts";
+import type { Query } from "../../sql/values.ts";
 import type { Reader } from "../job/reader.ts";
 import { type Pass, readTexts, type Storage, TextSink } from "./text_cells.ts";
 
 export interface TextSurvey {
   /** Each selects from one table the columns that the sieve knows by these numbers. */
-  queries: { sql: string; columns: number[] }[];
+  queries: (Query & { columns: number[] })[];
   sieve: Sieve["cells"];
   /** How many more texts the index can take. */
   room: number;
@@ -42,11 +43,11 @@ export function distinctTexts(
 ): Surveyed {
   const stopAt = Date.now() + sliceMs;
   const surveyed: Surveyed = { tables: [], room };
-  for (const { sql, columns } of queries) {
+  for (const { columns, ...query } of queries) {
     const ms = Math.min(ONE_TABLE_MS, stopAt - Date.now());
     const shared = { sieve: new Sieve(sieve), room: surveyed.room };
     const sinks = columns.map((number) => new Collector(number, shared));
-    const pass = readTexts(reader, sql, sinks, ms);
+    const pass = readTexts(reader, query, sinks, ms);
     if (pass.ending === "stopped" && pass.rows === 0 && ms < ONE_TABLE_MS) break;
     surveyed.tables.push({ ...pass, columns: sinks.map((sink) => sink.result) });
     surveyed.room = shared.room;

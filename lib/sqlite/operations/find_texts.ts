@@ -2,6 +2,7 @@
 import { prefixOf } from "../../budget.ts";
 import { LIMITS } from "../../limits.ts";
 import { visitKeys } from "../../schema/word_keys.ts";
+import { characterCount, type Query } from "../../sql/values.ts";
 import { utf8 } from "../ffi/symbols.ts";
 import type { Reader } from "../job/reader.ts";
 import { readTexts, type Storage, TextSink } from "./text_cells.ts";
@@ -11,7 +12,7 @@ export type Phrase = number[];
 
 export interface TextHunt {
   /** Each selects from one table the columns in which these phrases are sought. */
-  queries: { sql: string; columns: Phrase[][] }[];
+  queries: (Query & { columns: Phrase[][] })[];
   sliceMs: number;
 }
 
@@ -33,12 +34,13 @@ export interface ColumnFinds extends Storage {
 /** A phrase is sought until so many texts have had it, and the shortest few of those are kept. */
 const [MOST_MET, MOST_KEPT] = [1_000, 20];
 const EXCERPT_BYTES = 1_000;
+const ENDINGS = 1 << 10;
 
 export function findTexts(reader: Reader, { queries, sliceMs }: TextHunt): ColumnFinds[][] {
   const stopAt = Date.now() + sliceMs;
-  return queries.map(({ sql, columns }) => {
+  return queries.map(({ columns, ...query }) => {
     const sinks = columns.map((phrases) => new Hunter(phrases));
-    const { ending } = readTexts(reader, sql, sinks, stopAt - Date.now());
+    const { ending } = readTexts(reader, query, sinks, stopAt - Date.now());
     return sinks.map(({ hunts, storage }) => ({
       texts: hunts.flatMap(({ kept }) => kept.map(({ found }) => found)),
       isSearched: ending === "finished" || hunts.every(({ met }) => met >= MOST_MET),
@@ -56,20 +58,21 @@ interface Hunt {
 
 class Hunter extends TextSink {
   readonly hunts: Hunt[];
-  #sought: Int32Array;
+  #sought = new Set<number>();
+  /** Marks the last bits of those, which is quicker to look at. */
+  readonly #endings = new Uint8Array(ENDINGS);
   /** Where the present text first has each sought key. */
   readonly #offsets = new Map<number, number>();
   readonly #look = (key: number, offset: number): boolean => {
-    for (let at = 0; at < this.#sought.length; at++) {
-      if (this.#sought[at] === key) this.#offsets.getOrInsert(key, offset);
-    }
-    return this.#offsets.size === this.#sought.length;
+    if (!this.#endings[key & ENDINGS - 1] || !this.#sought.has(key)) return false;
+    this.#offsets.getOrInsert(key, offset);
+    return this.#offsets.size === this.#sought.size;
   };
 
   constructor(phrases: Phrase[]) {
     super();
     this.hunts = phrases.map((phrase) => ({ phrase, met: 0, kept: [] }));
-    this.#sought = this.#keysLeft();
+    this.#seekWhatIsLeft();
   }
 
   take(bytes: Uint8Array): boolean {
@@ -78,15 +81,16 @@ class Hunter extends TextSink {
     for (const hunt of this.hunts) {
       if (!hunt.phrase.every((key) => this.#offsets.has(key))) continue;
       this.#keep(hunt.kept, bytes, Math.max(...hunt.phrase.map((key) => this.#offsets.get(key)!)));
-      if (++hunt.met === MOST_MET) this.#sought = this.#keysLeft();
+      if (++hunt.met === MOST_MET) this.#seekWhatIsLeft();
     }
     this.#offsets.clear();
-    return this.#sought.length === 0;
+    return this.#sought.size === 0;
   }
 
-  #keysLeft(): Int32Array {
-    const keys = this.hunts.flatMap(({ phrase, met }) => met < MOST_MET ? phrase : []);
-    return Int32Array.from(new Set(keys));
+  #seekWhatIsLeft(): void {
+    this.#sought = new Set(this.hunts.flatMap(({ phrase, met }) => met < MOST_MET ? phrase : []));
+    this.#endings.fill(0);
+    for (const key of this.#sought) this.#endings[key & ENDINGS - 1] = 1;
   }
 
   #keep(kept: Hunt["kept"], bytes: Uint8Array, offset: number): void {
@@ -102,8 +106,4 @@ class Hunter extends TextSink {
     kept.push({ size, found: { text, length: characterCount(whole), excerpt } });
     kept.sort((a, b) => a.size - b.size).splice(MOST_KEPT);
   }
-}
-
-function characterCount(text: string): number {
-  return text.length - (text.match(/[\ud800-\udbff]/g)?.length ?? 0);
 }

@@ -1,6 +1,6 @@
 // One pass over the texts of a table, for search.
 import { hasCode } from "../../errors.ts";
-import { textInBlob } from "../../sql/values.ts";
+import { type Query, textInBlob } from "../../sql/values.ts";
 import { withInvalidBytesEscaped } from "../ffi/invalid_text.ts";
 import type { Statement } from "../ffi/statement.ts";
 import { BLOB, TEXT, utf8 } from "../ffi/symbols.ts";
@@ -39,7 +39,7 @@ export abstract class TextSink {
 }
 
 /** Feeds each column of the query to its sink, for about `ms` at most. */
-export function readTexts(reader: Reader, sql: string, sinks: TextSink[], ms: number): Pass {
+export function readTexts(reader: Reader, query: Query, sinks: TextSink[], ms: number): Pass {
   const pass: Pass = { rows: 0, ending: "stopped" };
   const feed = (statement: Statement): void => {
     for (let open = [...sinks.keys()]; open.length > 0 && statement.step(); pass.rows++) {
@@ -51,7 +51,7 @@ export function readTexts(reader: Reader, sql: string, sinks: TextSink[], ms: nu
     pass.ending = "finished";
   };
   try {
-    if (ms > 0) reader.within(ms, () => reader.run({ sql }, ({ statement }) => feed(statement)));
+    if (ms > 0) reader.within(ms, () => reader.run(query, ({ statement }) => feed(statement)));
   } catch (error) {
     if (!hasCode(error, "sql_error", "corrupt", "too_large", "permission_denied")) throw error;
     pass.ending = "failed";
