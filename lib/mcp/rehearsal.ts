@@ -28,10 +28,12 @@ const MOST_TABLES = 100;
 const SCHEMA = [
   "CREATE TABLE a (id INTEGER PRIMARY KEY, name TEXT NOT NULL CHECK (name <> ''), day TEXT)",
   "CREATE TABLE b (a INTEGER REFERENCES a, x REAL, UNIQUE (a, x))",
-  "INSERT INTO a VALUES (1, 'one', '2020-01-01'), (2, 'two', NULL)",
-  "INSERT INTO b VALUES (1, 0.5), (2, 1)",
+  `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200)
+   INSERT INTO a SELECT i, 'name ' || i, datetime(2460000 + i) FROM n`,
+  "INSERT INTO b SELECT id, id / 4.0 FROM a",
 ];
-const QUERY = `WITH c AS (SELECT name, date(day) AS d, sum(x) AS n FROM a JOIN b ON b.a = a.id
+const QUERY =
+  `WITH c AS (SELECT name, date(day) AS d, sum(x) AS n, avg(id) FROM a JOIN b ON b.a = a.id
   WHERE id > 0 AND name <> 'x' GROUP BY id) SELECT *, rank() OVER (ORDER BY n) FROM c ORDER BY n LIMIT 1`;
 
 /** The real tool, and then what the checks will want to know of a small file. */
@@ -50,8 +52,8 @@ export function rehearseSoon(services: Services): void {
   const { pool } = services;
   setTimeout(async () => {
     if (!pool.isUnused) return;
-    // Once on this thread and once on a worker. A failure costs only the time that it would save.
-    for (const mainThreadMs of [MAIN_THREAD_MS, 0]) {
+    // Twice on this thread and once on a worker. A failure costs only the time that it would save.
+    for (const mainThreadMs of [MAIN_THREAD_MS, MAIN_THREAD_MS, 0]) {
       await askSample(pool, mainThreadMs).catch(() => {});
     }
     await describeFirstFile(services);
@@ -90,7 +92,7 @@ async function askSample(pool: Pool, mainThreadMs: number): Promise<void> {
 }
 
 function sampleBytes(): Uint8Array<SharedArrayBuffer> {
-  const room = new Uint8Array(new SharedArrayBuffer(32 << 10));
+  const room = new Uint8Array(new SharedArrayBuffer(64 << 10));
   using connection = new Connection(":memory:", READ_WRITE);
   buildIn(connection, room);
   for (const sql of SCHEMA) connection.all(sql);
