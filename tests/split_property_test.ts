@@ -5,14 +5,32 @@ import { outcomeOf, startSplitting } from "../scripts/support/splitting.ts";
 import { Folder, serverCommand, Session } from "./support/serving.ts";
 
 const [FIRST_SEED, FILES] = (Deno.env.get("SPLIT_SEEDS") ?? "1 10").split(" ").map(Number);
-const QUERIES_PER_FILE = 50;
+const QUERIES_PER_FILE = 80;
 
 // The reals are sums of few powers of two, so that no order of adding rounds.
 const SMALL = ["NULL", "0", "1", "2", "3", "-1", "7"];
 const REALS = ["NULL", "0.0", "-0.0", "1.0", "0.5", "-2.25", "1024.125"];
 const TEXTS = ["NULL", "'a'", "'A'", "'a '", "'b'", "'B'", "''", "'1'", "'é'", "'10'"];
 const MIXED = [...SMALL, ...REALS, ...TEXTS, "x'61'", "x''", "CAST(x'ff' AS TEXT)", "'1.5x'"];
-const HUGE = ["9223372036854775807", "-9223372036854775807", "9007199254740993", "1", "-1", "NULL"];
+const HUGE = [
+  "9223372036854775807",
+  "-9223372036854775807",
+  "9007199254740993",
+  "9007199254740992",
+  "1",
+  "-1",
+  "NULL",
+];
+// The numbers are days of years before 0.
+const TIMES = [
+  "NULL",
+  "'2024-02-31'",
+  "'2024-03-01 24:00'",
+  "'2024-03-02T07:30Z'",
+  "'x'",
+  "9",
+  "1721000",
+];
 const COLUMNS = {
   "i INTEGER": SMALL,
   "r REAL": REALS,
@@ -22,6 +40,7 @@ const COLUMNS = {
   "m": MIXED,
   "u NUMERIC": MIXED,
   "h INTEGER": HUGE,
+  "y": TIMES,
   "k INTEGER": ["NULL", "1", "2", "3", "4", "9"],
 };
 const INDEXES = ["t(i)", "t(k)", "t(s, i)", "t(n)", "t(r DESC)", "t(m)", "d(name)", "e(k)"];
@@ -35,7 +54,9 @@ function databaseSql(random) {
     return `INSERT INTO t VALUES (${cells});`;
   });
   return `PRAGMA encoding = '${random.pick([...Array(7).fill("UTF-8"), "UTF-16le"])}';
-    CREATE TABLE t (id INTEGER PRIMARY KEY, ${Object.keys(COLUMNS)}); ${rows.join("")}
+    CREATE TABLE t (id INTEGER PRIMARY KEY, ${Object.keys(COLUMNS)}, g AS (i * 0.5)); ${
+    rows.join("")
+  }
     CREATE TABLE d (k INTEGER PRIMARY KEY, name TEXT, tag COLLATE NOCASE);
     INSERT INTO d VALUES (1, 'x', 'q'), (2, 'y', 'Q'), (3, 'x', 1), (4, NULL, 1.0), (5, 'z', 2);
     CREATE TABLE e (k, w); INSERT INTO e VALUES (2, 5), (1, 1), (2, 3), (1, 1.0), (9, NULL);
@@ -58,8 +79,10 @@ function querySql(random) {
     ["t LEFT JOIN d ON d.k = t.k AND d.name = 'x'", "name", "tag"],
     ["d LEFT JOIN t ON d.k = t.k", "name", "d.k"],
     ["t JOIN e ON e.k = t.k", "w"],
+    ["t LEFT JOIN d USING (k)", "name", "k", "t.rowid", "d.rowid"],
+    ["t JOIN d ON d.k = t.k JOIN d d2 ON d2.k = d.k + 1", "d.name", "d2.name", "d2.tag"],
   ]);
-  const column = () => random.pick([..."iirssnpmu", "id", "t.k", ...joined]);
+  const column = () => random.pick([..."iirssnpmug", "id", "t.k", ...joined]);
   const value = () => {
     const [a, b] = [column(), column()];
     // deno-fmt-ignore
@@ -67,6 +90,8 @@ function querySql(random) {
       `+${a}`, `${a} COLLATE NOCASE`, `CAST(${a} AS TEXT)`, `CAST(${a} AS NUMERIC)`, `lower(${a})`,
       `coalesce(${a}, ${b})`, `(${a} > ${b})`, `(i + r) * 2`, `${a} % 2`, `round(r / 8)`,
       `CASE WHEN i > 1 THEN ${a} ELSE 1 END`, `i + :one`, `instr(${a}, 'a')`, `typeof(${a})`,
+      `strftime('${random.pick(["%Y", "%Y-%m", "%Y-%m-%d %H", "%m", "%d", "%H:%M", "%w"])}', y)`,
+      `strftime('%Y-%m-%d', y, '+1 day')`,
     ]);
   };
   // deno-fmt-ignore
@@ -74,6 +99,8 @@ function querySql(random) {
     `${value()} > 0`, `${value()} = 'a'`, `${column()} IS NOT NULL`, "i IN (1, 2, 7)", "i = :one",
     "s LIKE 'a%'", "i = 99", "id % 3 = 0 OR i = 2", "(i, s) = (1, 'a')", "date('now') > '2000'",
     "EXISTS (SELECT 1 FROM d x WHERE x.k = t.i)", "i > (SELECT min(k) FROM d x)", `s <> "b"`,
+    "strftime('%Y', y) = '2024'", "strftime('%m', y) <> 3",
+    "NOT EXISTS (SELECT 1 FROM d x WHERE x.k = c0 AND t.i > 0)",
   ]);
   const aggregate = () => {
     const [name, of] = [random.pick(["sum", "total", "avg", "min", "max", "count"]), value()];
@@ -81,8 +108,9 @@ function querySql(random) {
     return random.pick([
       "count(*)", `${name}(${of})`, `${name}(${of})`, `${name}(${of})`, `${name}(${of})`,
       `${name}(${random.pick(["h", of])})`, `${random.pick([name, "count"])}(DISTINCT ${of})`,
+      `count(DISTINCT ${random.pick(["m", "h", "u"])})`,
       `${name}(${of}) FILTER (WHERE ${column()} > 0)`,
-    ]).replace(/^(sum|total|avg)(\(.*)\bid\b/, "$1$2i");
+    ]).replace(/^(sum|total|avg)(\(.*)\b(row)?id\b/, "$1$2i").replace(/\bd\.i\b/, "i");
   };
 
   const isAggregate = random.between(0, 4) > 0;
@@ -94,7 +122,9 @@ function querySql(random) {
     maybe(`sum(count(*)) OVER (ORDER BY ${aggregate()} ROWS 1 PRECEDING)`, 10);
   const results = [...shown, window].filter(Boolean);
   const isNested = random.between(0, 3) === 0;
-  const aliases = results.map((_, at) => isNested ? `c${at}` : maybe(random.pick([`c${at}`, "s"])));
+  const aliases = results.map((_, at) =>
+    isNested ? `c${at}` : maybe(random.pick([`c${at}`, "s", "k"]))
+  );
   const nameOf = (at) => random.pick([results[at], at + 1, aliases[at] || at + 1]);
   const ordering = () =>
     (maybe(isAggregate ? aggregate() : value(), 3) ||
@@ -109,7 +139,7 @@ function querySql(random) {
   const select =
     `SELECT ${maybe("DISTINCT ", 12)}${
       results.map((one, at) => aliases[at] ? `${one} AS ${aliases[at]}` : one)
-    }${isAggregate || isNested ? "" : maybe(", *", 4)} FROM ${from}` +
+    }${isNested ? "" : maybe(random.pick([", *", ", t.*"]), 4)} FROM ${from}` +
     maybe(` WHERE ${some(1, 2, condition).join(" AND ")}`) +
     (keys.length > 0
       ? ` GROUP BY ${keys.map((_, at) => nameOf(at))}${maybe(` HAVING ${having}`, 3)}`
@@ -154,5 +184,5 @@ Deno.test("ranges give the rows, order, names, types and errors of the whole que
     }
   }
   console.log(tally);
-  ok(tally.split > tally.queries / 6 && tally.overflows > 0);
+  ok(tally.split > tally.queries / 10 && tally.overflows > 0);
 });

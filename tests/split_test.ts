@@ -147,6 +147,41 @@ Deno.test("no range hides an overflow or invents one, and sums lose nothing", as
   deepStrictEqual(await session.rows("SELECT sum(ledger) FROM t"), [[0.01]]);
 });
 
+Deno.test("a fold tells values apart, and puts them together, as SQLite does", async () => {
+  using folder = new Folder();
+  const values =
+    `(1), (1.0), ('1'), (x'31'), (0), (-0.0), (''), (x''), (NULL), ('a' || char(0) || 'b'),
+    ('a'), (9007199254740992), (9007199254740993), (9007199254740992.0), (1e19), (9), (1721000),
+    ('2024-02-29 23:59'), ('1.5x')`;
+  await using session = await splitting(
+    folder,
+    `CREATE TABLE t (v); INSERT INTO t VALUES ${values}, ${values};
+     CREATE TABLE long (v); INSERT INTO long ${numbers(9)} SELECT hex(zeroblob(i * 500)) FROM n`,
+    3,
+  );
+  const check = async (select, table, isSplit) => {
+    const [ranged, whole] = await Promise.all(
+      [table, `${table} NOT INDEXED`].map((from) =>
+        outcomeOf(session, { sql: select.replace("$", from) })
+      ),
+    );
+    deepStrictEqual(ranged, { ...whole, isSplit }, select);
+  };
+  await check("SELECT count(DISTINCT v), count(v) FROM $", "t", true);
+  await check("SELECT v, typeof(v), count(*) FROM $ GROUP BY v", "t", true);
+  await check("SELECT typeof(v) AS k, min(v), max(v) FROM $ GROUP BY k", "t", true);
+  await check(
+    "SELECT sum(v), avg(v), max(v) FROM $ WHERE typeof(v) IN ('text', 'blob')",
+    "t",
+    true,
+  );
+  for (const format of ["%Y", "%Y-%m", "%Y-%m-%d %H:%M", "%m", "%d", "%H", "%j"]) {
+    const text = `strftime('${format}', v)`;
+    await check(`SELECT min(${text}), max(${text}), count(*) FROM $ GROUP BY ${text}`, "t", true);
+  }
+  await check("SELECT length(v), count(*) FROM $ GROUP BY v", "long", false);
+});
+
 Deno.test("names mean in ranges what they mean in the whole query", async () => {
   using folder = new Folder();
   await using session = await splitting(

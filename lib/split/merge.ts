@@ -10,7 +10,7 @@ import { isQualified } from "./shape.ts";
 import { isExact } from "./values.ts";
 
 export function mergesOf(
-  { shape, source, edits, columns, shared }: Recasting,
+  { shape, source, edits, rowEdits, columns, shared }: Recasting,
 ): Pick<Split, "merge" | "mergeAsIndexed" | "scanAsIndexed"> {
   const { scope, tail, aggregates, reread, hasWindow } = shape;
   const { script, select, groupBy } = scope;
@@ -21,7 +21,7 @@ export function mergesOf(
     const join = one.join === "left" ? "LEFT" : "CROSS";
     return ` ${join} JOIN ${textOf(one)} ON ${rowidIn(one)} = ${columns.rowidOf(one)}`;
   });
-  const ofRows = writerOf(scope, edits);
+  const ofRows = writerOf(scope, rowEdits);
   const merging: Edit[] = [
     ...aggregates.filter(({ isDistinct }) => !isDistinct || shared)
       .map((call) => ({ start: call.start, end: call.end, text: columns.merged(call, ofRows) })),

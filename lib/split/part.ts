@@ -1,12 +1,12 @@
 // The SQL that runs on one range.
-import { integerOf, isCall, referencesIn } from "../query/expressions.ts";
+import { integerOf, referencesIn } from "../query/expressions.ts";
 import type { Expression, Select, Source } from "../query/model.ts";
 import { textOf } from "../query/spelling.ts";
 import { keyAliasOf } from "../schema/table.ts";
 import { FIRST, LAST, PIVOTS, SHARE, type Split } from "../sql/split.ts";
 import { foldName } from "../sql/tokens.ts";
 import type { Columns } from "./columns.ts";
-import { clause, type Edit, rowidIn, unindexed, type Writer, writerOf } from "./rewriting.ts";
+import { clause, type Edit, rowidIn, unindexed, writerOf } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
 
 /** A SELECT being split over one of its sources. */
@@ -15,6 +15,8 @@ export interface Recasting {
   source: Source;
   /** What makes its text mean the same in any statement. */
   edits: Edit[];
+  /** Those and more, for what is computed for each row. */
+  rowEdits: Edit[];
   columns: Columns;
   /**
    * What all its count(DISTINCT) count, if a range is to take a share of those values and not of
@@ -24,10 +26,9 @@ export interface Recasting {
 }
 
 export function partOf(
-  { shape: { scope, aggregates, reread, showsRowOrder }, source, edits, columns, shared }:
-    Recasting,
+  { shape: { scope, aggregates, reread }, source, rowEdits, columns, shared }: Recasting,
 ): Pick<Split, "reach" | "part" | "fold" | "mostRows" | "sample"> {
-  const write = writerOf(scope, [unindexed(source), ...edits]);
+  const write = writerOf(scope, [unindexed(source), ...rowEdits]);
   const rowid = rowidIn(source);
   // Told that few rows pass, the planner reads this table first and builds nothing for a range.
   const range = `likelihood(${rowid} >= ${FIRST}, 0.1) AND likelihood(${rowid} <= ${LAST}, 0.1)`;
@@ -54,9 +55,7 @@ export function partOf(
 
   const counted = aggregates.flatMap(({ isDistinct, args }) => isDistinct && !shared ? args : []);
   const keys = [...scope.groupBy, ...counted]
-    .map((key) =>
-      columns.output(!showsRowOrder && periodOf(key, write) || `(${write(key).trim()})`)
-    );
+    .map((key) => columns.output(`(${write(key).trim()})`));
   const share = shared ? ` AND ${isInShare(`(${write(shared)})`)}` : "";
   // A range with no rows has none to stand for it.
   const having = columns.areAggregated && reread.length > 0 ? " HAVING count(*) > 0" : "";
@@ -67,23 +66,6 @@ export function partOf(
     sample: shared && `SELECT ${write(shared)} ${rows}`,
     mostRows: keys.length > 0 ? Infinity : 1,
   };
-}
-
-/**
- * A key that tells apart whatever this strftime() of a year, month or day does. That function takes
- * memory for each result, under a lock for which all threads wait, and date() takes none.
- */
-function periodOf(key: Expression, write: Writer): string | undefined {
-  const [format, ...time] = isCall(key, "strftime") ? key.args : [];
-  const codes = format?.kind === "value" && time.length > 0 && format.value;
-  if (typeof codes !== "string" || /%(?![Ymd])/.test(codes)) return;
-  // A year may have a sign.
-  const { length } = codes.includes("%d")
-    ? "-YYYY-MM-DD"
-    : codes.includes("%m")
-    ? "-YYYY-MM"
-    : "-YYYY";
-  return `substr(date(${time.map(write)}), 1, ${length})`;
 }
 
 /** Whatever the pivots are, each value is in one share, and equal values are in the same. */

@@ -1,11 +1,12 @@
 // A part names rows by their rowids, and the merge reads those rows again under the query's own
 // text. So keys keep their collation and affinity, and SQLite orders and names all as it would have.
-import { expressionsOf, isCall, isSame, partsOf } from "../query/expressions.ts";
+import { conditionsOf, expressionsOf, isCall, isSame, partsOf } from "../query/expressions.ts";
 import type { Model, Scope } from "../query/model.ts";
 import { rowidOf } from "../schema/table.ts";
 import { parameterAt, type Split } from "../sql/split.ts";
 import { quoteName, tokenize } from "../sql/tokens.ts";
 import { literalOf } from "../sql/values.ts";
+import { allocates, withoutAllocation } from "./allocation.ts";
 import { Columns } from "./columns.ts";
 import { mergesOf } from "./merge.ts";
 import { isIndexed, partOf, type Recasting } from "./part.ts";
@@ -34,42 +35,52 @@ export function splitsOf(model: Model): Split[] {
     ...parameters,
   ];
 
-  return shapes.values().filter((shape) => !isAnsweredAtOnce(shape)).flatMap((shape) => {
-    const { select, sources, isAggregate, groupBy } = shape.scope;
-    const edits = [...bound, ...namesWrittenOut(shape.scope)];
-    // A condition on its rowid would turn an outer join into an inner one.
-    const ways: Pick<Recasting, "source" | "shared">[] = sources
-      .filter(({ join }) => join === "inner").map((source) => ({ source }));
-    const [shared, ...others] = shape.aggregates.flatMap((one) => one.isDistinct ? one.args : []);
-    // Each share reads the whole table, which is cheap only without a join.
-    const isShareable = shared && sources.length === 1 && isBinary(shared);
-    if (isShareable && others.every((other) => isSame(other, shared))) {
-      ways.unshift({ source: sources[0], shared });
-    }
-    return ways.values().map(({ source, shared }): Split => {
-      const recasting = {
-        shape,
-        source,
-        shared,
-        edits,
-        columns: new Columns(shape),
-      };
-      return {
-        table: quoteName(source.table!.name),
-        rowid: rowidOf(source.table!)!,
-        label: source.label,
-        labels: sources.map(({ label }) => label),
-        isRoot: select === root,
-        gives: !isAggregate ? "rows" : groupBy.length > 0 ? "groups" : "total",
-        showsRowOrder: shape.showsRowOrder,
-        mayStopEarly: select !== root || select.limit !== undefined,
-        constants,
-        // The merge comes first, as it says which columns a part must have.
-        ...mergesOf(recasting),
-        ...partOf(recasting),
-      };
-    });
-  }).take(MOST_SPLITS).toArray();
+  return shapes.values().filter((shape) => !isAnsweredAtOnce(shape))
+    .flatMap((shape) => splitsOfShape(shape, [...bound, ...namesWrittenOut(shape.scope)]))
+    .map((split) => ({ ...split, constants })).take(MOST_SPLITS).toArray();
+}
+
+function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "constants">> {
+  const { scope, aggregates } = shape;
+  const { select, sources, isAggregate, groupBy } = scope;
+  const ordering = isAggregate ? [] : select.orderBy.map(({ expression }) => expression);
+  const byRow = partsOf([...conditionsOf(scope), ...groupBy, ...aggregates, ...ordering]);
+  const rowEdits = [
+    ...edits,
+    ...byRow.filter(({ script }) => script === scope.script).flatMap(withoutAllocation),
+  ];
+  // Beside a lookup for each row, the wait is small.
+  const isSolitary = sources.length === 1 && byRow.some(allocates);
+  // One worker gains only where it saves a sort.
+  if (isSolitary && groupBy.length === 0) return;
+
+  // A condition on its rowid would turn an outer join into an inner one.
+  const ways: Pick<Recasting, "source" | "shared">[] = sources
+    .filter(({ join }) => join === "inner").map((source) => ({ source }));
+  const [shared, ...others] = aggregates.flatMap((one) => one.isDistinct ? one.args : []);
+  // Each share reads the whole table, which is cheap only without a join and on several workers.
+  const isShareable = shared && sources.length === 1 && !isSolitary && isBinary(shared);
+  if (isShareable && others.every((other) => isSame(other, shared))) {
+    ways.unshift({ source: sources[0], shared });
+  }
+  for (const { source, shared } of ways) {
+    const recasting = { shape, source, shared, edits, rowEdits, columns: new Columns(shape) };
+    const isRoot = select.use === "statement";
+    yield {
+      table: quoteName(source.table!.name),
+      rowid: rowidOf(source.table!)!,
+      label: source.label,
+      labels: sources.map(({ label }) => label),
+      isRoot,
+      gives: !isAggregate ? "rows" : groupBy.length > 0 ? "groups" : "total",
+      showsRowOrder: shape.showsRowOrder,
+      mayStopEarly: !isRoot || select.limit !== undefined,
+      isSolitary,
+      // The merge comes first, as it says which columns a part must have.
+      ...mergesOf(recasting),
+      ...partOf(recasting),
+    };
+  }
 }
 
 /** SQLite has short cuts, which no plan shows, for a plain count and for the end of an index. */

@@ -45,6 +45,8 @@ export interface Split {
   showsRowOrder: boolean;
   /** Fewer than all of its rows may be asked for. */
   mayStopEarly: boolean;
+  /** More workers would only slow each other. */
+  isSolitary: boolean;
   /** The most groups that a range can give. */
   mostRows: number;
 

@@ -18,10 +18,11 @@ export class Sums implements SumsData {
   size = 0;
 
   addValue(group: number, statement: Statement, column: number): void {
-    let type = statement.type(column);
+    const value = statement.real(column);
+    // Asking for the type takes as long as the adding does.
+    let type = Number.isInteger(value) ? statement.type(column) : REAL;
     if (type === NULL) return;
     if (type > REAL) type = statement.numericType(column);
-    const value = statement.real(column);
     if (type === INTEGER && Math.abs(value) > Number.MAX_SAFE_INTEGER) throw mayOverflow();
     this.#grow(Math.abs(value));
     this.#add(group, value, 1, Number(type !== INTEGER));

@@ -15,14 +15,14 @@ export type SharedErrand = Errand & { board: SharedArrayBuffer };
 export function leadRanges(
   reader: Reader,
   errand: Errand,
-  callForHelp: (errand: SharedErrand) => void,
+  callForHelp?: (errand: SharedErrand) => void,
 ): Groups {
   const { ranges, fold, mostGroups } = errand;
   const board = new Board(ranges.length);
   using end = new DisposableStack();
   end.defer(() => board.close());
   // Only an exact stamp shows a helper that it reads the same commit.
-  if (reader.file.version().isExact) callForHelp({ ...errand, board: board.buffer });
+  if (reader.file.version().isExact) callForHelp?.({ ...errand, board: board.buffer });
 
   using all = new Groups(fold, mostGroups);
   reader.run(errand.part, ({ statement }) => {

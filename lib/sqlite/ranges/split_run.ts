@@ -96,7 +96,7 @@ function recastOf(
   const ranged = ifPossible((): Recast | undefined => {
     const errand = errandFor(reader, split, extent, bound(split.part));
     if (!errand) return;
-    const groups = leadRanges(reader, errand, callForHelp);
+    const groups = leadRanges(reader, errand, split.isSolitary ? undefined : callForHelp);
     values.set(PART_ROWS, groups.places.length);
     const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
     return { ...whole, notices: [...whole.notices, ...told], query: bound(merge), groups };

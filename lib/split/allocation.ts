@@ -1,0 +1,42 @@
+// SQLite counts its memory under one lock. Threads that take some for each row wait on each other
+// so much that two are slower than one, so a range avoids that where it can, or is read alone.
+import { isCall, textValueOf } from "../query/expressions.ts";
+import type { Expression } from "../query/model.ts";
+import type { Edit } from "./rewriting.ts";
+
+const ALLOCATING = "char concat concat_ws format hex lower printf quote replace strftime upper"
+  .split(" ");
+const ALLOCATING_WITH_TWO_ARGUMENTS = ["round", "trim", "ltrim", "rtrim"];
+
+/** Formats of strftime() that are a piece of what another function gives, which allocates nothing. */
+const PIECES = new Map<unknown, [name: string, start: number, length: number]>([
+  ["%Y", ["date", 1, 4]],
+  ["%Y-%m", ["date", 1, 7]],
+  ["%Y-%m-%d", ["date", 1, 10]],
+  ["%Y-%m-%d %H", ["datetime", 1, 13]],
+  ["%Y-%m-%d %H:%M", ["datetime", 1, 16]],
+  ["%m", ["date", -5, 2]],
+  ["%d", ["date", -2, 2]],
+  ["%H", ["time", 1, 2]],
+  ["%H:%M", ["time", 1, 5]],
+]);
+
+export function allocates(part: Expression): boolean {
+  return isCall(part, ...ALLOCATING) && withoutAllocation(part).length === 0 ||
+    isCall(part, ...ALLOCATING_WITH_TWO_ARGUMENTS) && part.args.length === 2;
+}
+
+/** Another way to write it that gives the very same value, if there is one. */
+export function withoutAllocation(part: Expression): Edit[] {
+  const [format, ...time] = isCall(part, "strftime") ? part.args : [];
+  const piece = time.length > 0 && PIECES.get(textValueOf(format));
+  if (!piece) return [];
+  const [name, start, length] = piece;
+  const text: Edit["text"] = (write) => {
+    const args = time.map(write);
+    // The two spell a year before 0 differently. Its sign sorts before '0'.
+    return `coalesce(nullif(max(substr(${name}(${args}), ${start}, ${length}), '0'), '0'),
+      strftime(${write(format)}, ${args}))`;
+  };
+  return [{ start: part.start, end: part.end, text }];
+}
