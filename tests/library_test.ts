@@ -127,6 +127,7 @@ Deno.test("a trigram index finds what reading the text would, however short the 
       "loose t WHERE like('%在北京%开会', $body)",
       "loose t WHERE $body LIKE '%*é%' AND $title LIKE '北京' AND t.rowid > 1",
       "loose t WHERE $title LIKE '%fé' AND loose MATCH '在北京' ORDER BY rank",
+      "loose t WHERE $body LIKE '%a%' AND $body LIKE '%Beijing%' AND $body LIKE '%i%'",
       "grams t WHERE $body GLOB '*[北上]京*'",
       "city CROSS JOIN loose t ON $body LIKE '%' || name || '%'",
       "city CROSS JOIN grams t ON $title GLOB '*' || name",
