@@ -1,9 +1,9 @@
 import { countRows } from "../catalog/row_counts.ts";
 import { lotSample, rowidSpan, seekSample } from "../catalog/sampling.ts";
 import { splitsFor } from "../catalog/splits.ts";
-import type { Column, Table } from "../schema/table.ts";
+import { type Column, rowidOf, type Table } from "../schema/table.ts";
 import type { Database } from "../databases/database.ts";
-import { ToolError } from "../errors.ts";
+import { hasCode } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Rows } from "../sqlite/operations/fetch_rows.ts";
 import { quoteName } from "../sql/tokens.ts";
@@ -39,38 +39,45 @@ export async function sampleTable(
     const sought = !takesAll && seekSample(table, size, count ?? Number(span), span);
     const sample = sought || !takesAll && count !== null && lotSample(table, size / count);
     const sql = sample ? `${select} WHERE ${sample}` : select;
-    const splits: Query["splits"] = sample && !sought && maySplit
-      ? await splitsFor(database, { sql })
+    const inRanges: Query | undefined = sample && !sought && maySplit
+      ? await splitVersionOf(database, table, sql)
       : undefined;
-    const [result] = await database.batch([{
-      sql,
-      splits,
+    const result = await database.query({
+      ...inRanges ?? { sql },
       every: sample || takesAll || count === null ? 1 : count / size,
       maxRows: 2 * size + 100,
       countTypes: true,
       sliceMs: database.slice(READ_MS),
-    }]);
-    // Large values leave room for fewer rows.
-    if (result.failure?.code === "too_large" && size >= 8) {
+    }).catch((error) => {
+      if (!hasCode(error, "too_large") || size < 8) throw error;
+    });
+    if (!result) {
+      // Large values leave room for fewer rows.
       size >>= 3;
-      continue;
-    }
-    // The rows were not counted, and their rowids turn out to be sparse.
-    if (sought && result.complete && result.rows.length < size / 20) {
+    } else if (sought && result.complete && result.rows.length < size / 20) {
+      // The rows were not counted, and their rowids turn out to be sparse.
       span = undefined;
-      continue;
-    }
-    if (splits && !result.complete && result.rows.length === 0) {
+    } else if (inRanges && !result.complete && result.rows.length === 0) {
       // Ranges give no row until all have been read.
       maySplit = false;
-      continue;
+    } else {
+      const isAll = result.complete && (takesAll || count === null && !sample);
+      return {
+        ...result,
+        rowCount: isAll ? result.rows.length : count,
+        reach: isAll ? "all" : result.complete ? "across" : "start",
+      };
     }
-    if (result.failure) throw ToolError.from(result.failure);
-    const isAll = result.complete && (takesAll || count === null && !sample);
-    return {
-      ...result,
-      rowCount: isAll ? result.rows.length : count,
-      reach: isAll ? "all" : result.complete ? "across" : "start",
-    };
   }
+}
+
+/** Only a query that sorts its rows is split, as any other could give the first of them sooner. */
+async function splitVersionOf(
+  database: Database,
+  table: Table,
+  filter: string,
+): Promise<Query | undefined> {
+  const sql = `${filter} ORDER BY +${rowidOf(table)}`;
+  const splits = await splitsFor(database, { sql });
+  return splits && { sql, splits };
 }
