@@ -91,7 +91,7 @@ Deno.test("a value beyond the index is found by a scan", async () => {
   });
   equal(values[0].value, "Zanzibar");
   doesNotMatch(`${notices}`, /not fully searched/);
-  const [exact] = (await server.call("search_database", { query: "entry 399999" })).values;
+  const [exact] = (await server.call("search_database", { query: "stray entry 399999" })).values;
   equal(exact.value, "entry 399999");
 });
 

@@ -1,5 +1,5 @@
 // Which of a file's first rows names the columns, judged by how each differs from those below it.
-import { parseDate } from "../times/written_dates.ts";
+import { digitless, formOf, isName, isOneWord, type Kind, kindOf, outlineOf } from "./cells.ts";
 import { isNumber } from "./numbers.ts";
 import { commonestInLength, isFilled } from "./rows.ts";
 
@@ -10,7 +10,6 @@ const YEAR = /^(19|20)\d\d$/;
 const LABEL = /：|:( |$)/;
 
 type Row = string[];
-type Kind = "number" | "date" | "code" | "address" | "words";
 
 export interface Header {
   /** Its place among the rows. None if the first row is data. */
@@ -112,16 +111,6 @@ function hasCategories(cells: string[]): boolean {
   return new Set(cells).size < cells.length / 2;
 }
 
-function digitless(cell: string): string {
-  return cell.replace(/\d+/g, "0");
-}
-
-/** Aa Aa for Ann Smith. */
-function outlineOf(cell: string): string {
-  return digitless(cell).replace(/\p{Lu}+/gu, "A").replace(/\p{Ll}+/gu, "a")
-    .replace(/\p{Lo}+/gu, "字");
-}
-
 /** The filled cells under each cell of a row. Files that were joined repeat their header. */
 function columnsBelow(rows: Row[], at: number, count = ROWS_COMPARED): string[][] {
   const below = rows.slice(at + 1, at + 1 + count)
@@ -150,32 +139,10 @@ function recurs(row: Row, columns: string[][]): boolean {
   return columns.some((cells, at) => cells.includes(row[at]));
 }
 
-/** Tells a heading such as 15-64 from the 12% below it. */
-function formOf(cell: string): string {
-  const kind = kindOf(cell);
-  return kind === "code" ? digitless(cell) : kind;
-}
-
-function kindOf(cell: string): Kind {
-  if (isNumber(cell)) return "number";
-  if (parseDate(cell)) return "date";
-  if (/^[^\s@]+@\S+$|^\w+:\/\//.test(cell)) return "address";
-  return /\d/.test(cell) && !/\p{L}/u.test(cell) ? "code" : "words";
-}
-
 /** Years, and numbers that count up, can be names. */
 function holdsData(row: Row): boolean {
   const numbers = row.filter((cell) => isNumber(cell) && !YEAR.test(cell)).map(Number);
   return numbers.length === 1 || numbers.some((number, at) => number !== numbers[0] + at);
-}
-
-function isName(cell: string): boolean {
-  return /^\p{L}[^:：]*$/u.test(cell);
-}
-
-function isOneWord(cell: string): boolean {
-  return new Intl.Segmenter("en", { granularity: "word" }).segment(cell).containing(0)!.segment ===
-    cell;
 }
 
 function countOf(row: Row): number {

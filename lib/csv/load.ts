@@ -84,7 +84,9 @@ function load(source: Source, layout: Layout): Table {
   const sample = new Body(layout);
   layout.sample.forEach((cells, at) => sample.add({ cells, number: layout.start + at + 1 }));
 
-  const read = (columns: Column[], known?: Verdict): Table | [Column[], Verdict] => {
+  let columns = columnsFor(sample);
+  let known: Verdict | undefined;
+  for (;;) {
     using writer = new TableWriter(table, columns, room);
     const body: Body = new Body(layout, (cells) => writer.add(cells, body.surveys), known);
     let number = 0;
@@ -93,18 +95,12 @@ function load(source: Source, layout: Layout): Table {
     }
     const { totals, notices } = body.end();
     const found = columnsFor(body);
-    const isRight = JSON.stringify(found) === JSON.stringify(columns) &&
-      (known || !totals.isRevised);
-    return isRight
-      ? {
-        bytes: writer.finish(),
-        notices: noticesOn(table, [...layout.notices, ...notices], columns),
-      }
-      : [found, totals];
-  };
-  let outcome = read(columnsFor(sample));
-  while (Array.isArray(outcome)) outcome = read(...outcome);
-  return outcome;
+    if (JSON.stringify(found) === JSON.stringify(columns) && (known || !totals.isRevised)) {
+      const ofFile = [...layout.notices, ...notices];
+      return { bytes: writer.finish(), notices: noticesOn(table, ofFile, columns) };
+    }
+    [columns, known] = [found, totals];
+  }
 }
 
 function noticesOn(table: string, ofFile: string[], columns: Column[]): Table["notices"] {

@@ -43,7 +43,7 @@ export async function findValues(
     isQuoted || looksLikeValue && !isName && !isFound(at)
   );
 
-  const phrases = phrasesIn(asked);
+  const phrases = phrasesIn(asked, index);
   // Most words of a sentence are no values, so the rest of a long table is spared them.
   const spared = new Set(index.columns.filter((one) => !isInsisted && !one.isRead && isLong(one)));
   const scans = index.columns.toSorted((a, b) => Number(isLong(a)) - Number(isLong(b)))

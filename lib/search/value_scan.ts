@@ -5,7 +5,7 @@ import { isNumber, isUnspaced } from "../schema/words.ts";
 import type { Phrase } from "../sqlite/operations/find_texts.ts";
 import { formsOf, type Term } from "./question.ts";
 import { selectionOf, type Stretch, type TextColumn } from "./text_columns.ts";
-import type { StoredValue } from "./value_index.ts";
+import type { StoredValue, ValueIndex } from "./value_index.ts";
 
 const SHORTEST_PHRASE = 3;
 
@@ -15,8 +15,8 @@ export interface Scan extends Stretch {
   phrases: Phrase[];
 }
 
-/** What the schema does not explain: whole runs of terms, and their single words. */
-export function phrasesIn(terms: Term[]): Phrase[] {
+/** What the schema does not explain: whole runs of terms, and their words alone and in twos. */
+export function phrasesIn(terms: Term[], index: ValueIndex): Phrase[] {
   const runs: Term[][] = [[]];
   for (const term of terms) {
     const isSought = isNumber(term.word) || term.isMarked || term.isTelling && !term.isName ||
@@ -24,11 +24,15 @@ export function phrasesIn(terms: Term[]): Phrase[] {
     if (isSought) runs.at(-1)!.push(term);
     else runs.push([]);
   }
-  const phrases = [
-    // Unspaced words overlap, so they make no phrase.
-    ...runs.map((run) => run.flatMap(({ word }) => isUnspaced(word) ? [] : word).join(" ")),
-    ...runs.flat().flatMap(({ word, isTelling }) => isTelling ? word : []),
-  ].filter((phrase) => phrase.length >= SHORTEST_PHRASE || isUnspaced(phrase));
+  // Unspaced words overlap, so they make no phrase.
+  const spaced = runs.map((run) => run.filter(({ word }) => !isUnspaced(word)));
+  // A pair is a guess at where a value lies in a run, and needless once the index has that value.
+  const pairs = spaced.flatMap((run) => run.slice(1).map((next, at) => [run[at], next]))
+    .filter(([one, next]) => index.equalTo(`${one.word} ${next.word}`).length === 0);
+  const parts = [...pairs, ...runs.flat().map((term) => [term])];
+  const phrases = [...spaced, ...parts.filter((part) => part.some(({ isTelling }) => isTelling))]
+    .map((part) => part.map(({ word }) => word).join(" "))
+    .filter((phrase) => phrase.length >= SHORTEST_PHRASE || isUnspaced(phrase));
   return [...new Set(phrases.flatMap(inflectionsOf))].map(keysOf);
 }
 
