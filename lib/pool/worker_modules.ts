@@ -3,6 +3,7 @@
 // importing it as text needs none. A bundle has the worker as a single script here.
 import budget from "../budget.ts" with { type: "text" };
 import csv_body from "../csv/body.ts" with { type: "text" };
+import csv_cells from "../csv/cells.ts" with { type: "text" };
 import csv_header from "../csv/header.ts" with { type: "text" };
 import csv_inserter from "../csv/inserter.ts" with { type: "text" };
 import csv_layout from "../csv/layout.ts" with { type: "text" };
@@ -179,6 +180,7 @@ export const WORKER_ENTRY = "pool/worker.ts";
 export const WORKER_MODULES: Record<string, string> = {
   "budget.ts": budget,
   "csv/body.ts": csv_body,
+  "csv/cells.ts": csv_cells,
   "csv/header.ts": csv_header,
   "csv/inserter.ts": csv_inserter,
   "csv/layout.ts": csv_layout,
