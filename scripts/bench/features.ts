@@ -189,7 +189,7 @@ async function checkCosts(row: Row): Promise<void> {
 
 async function httpLoad(row: Row): Promise<void> {
   await using server = await HttpServer.start(
-    ourCommand([publicCopy("sakila.db")], ["--http", "0"]),
+    ourCommand([publicCopy("sakila.db")], ["--http", "0", "--rate-limit", "1000000"]),
     crypto.randomUUID(),
   );
   const stopAt = Date.now() + HTTP_SECONDS * 1000;
