@@ -150,6 +150,12 @@ Deno.test("Windows paths are read as editors and shells write them", { ignore: !
   ) equal(pathsMeantBy(typed)[0], path, typed);
 });
 
+Deno.test("a Windows path means its mount under WSL", { ignore: isWindows }, () => {
+  for (const typed of ["D:\\数据\\a.db", "d:/数据/a.db", "file:///D:/数据/a.db"]) {
+    equal(pathsMeantBy(typed)[0], "/mnt/d/数据/a.db", typed);
+  }
+});
+
 Deno.test("a relative path to a link out of the grant is refused as that", {
   ignore: IS_BINARY || isWindows,
 }, async () => {
