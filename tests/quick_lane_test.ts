@@ -52,8 +52,8 @@ const TAKEN = [
 ];
 
 const LEFT = {
-  "a function that is not linear": "SELECT ltrim(title, rating) FROM film",
-  "a long pattern": `SELECT 1 FROM film WHERE title LIKE '%${"a".repeat(99)}'`,
+  "a function that is not linear": "SELECT printf('%s', title) FROM film",
+  "a pattern that is slow on a value": "SELECT 1 FROM wordy WHERE body GLOB '*[a][a][a]b'",
   "one in a view": "SELECT * FROM trimmed",
   "one in a generated column": "SELECT costly FROM computed",
   "an added function": "SELECT median(length) FROM film",
@@ -76,9 +76,10 @@ Deno.test("the quick lane", async (t) => {
   const path = folder.database(
     "app.db",
     `${SAMPLE_SQL};
-     CREATE TABLE computed (a, cheap AS (a + 1), costly AS (ltrim(a, a)));
+     CREATE TABLE computed (a, cheap AS (a + 1), costly AS (printf('%d', a)));
      INSERT INTO computed VALUES (12);
-     CREATE VIEW trimmed AS SELECT ltrim(title, rating) FROM film;
+     CREATE VIEW trimmed AS SELECT ltrim(body, body) FROM wordy;
+     CREATE TABLE wordy AS SELECT hex(zeroblob(9000)) AS body;
      CREATE VIEW v0 AS SELECT 1 AS a;
      ${doubling.join("")}
      CREATE TABLE long AS ${numbers(40)} SELECT hex(zeroblob((i = 40) * 50000)) AS body FROM n`,

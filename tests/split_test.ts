@@ -48,6 +48,7 @@ Deno.test("a query in ranges", async (t) => {
       true,
     );
     await check("SELECT id, max(cents) FROM sale", true);
+    await check("SELECT sum(cents > 9), sum(iif(shop = 0, 1, NULL)), count(*) FROM sale", true);
     await check("SELECT count(*) FROM sale WHERE cents > (SELECT avg(cents) FROM sale x)", true);
     await check("SELECT count(*) FROM sale WHERE day < date('now', '+99 years') -- all", true);
     await check("SELECT strftime('%F', day) AS d, count(*) FROM sale GROUP BY d LIMIT 3", true);
@@ -70,6 +71,10 @@ Deno.test("a query in ranges", async (t) => {
     );
     await check("SELECT shop, count(*) FROM sale GROUP BY shop", false);
     await check("SELECT sum(cents) FROM sale WHERE id < 50", false);
+    await check(
+      `SELECT min(${"strftime('%Y-%m-%d', ".repeat(9)}day${")".repeat(9)}) FROM sale`,
+      false,
+    );
   });
 
   await t.step("serves charts and exports too", async () => {
@@ -78,6 +83,11 @@ Deno.test("a query in ranges", async (t) => {
     ok(wasSplit(JSON.parse(content.find(({ type }) => type === "text").text)));
     const exported = await session.call("export_query", { sql, file: "shops.csv" });
     deepStrictEqual([exported.row_count, wasSplit(exported)], [20, true]);
+  });
+
+  await t.step("keeps the functions of its merge to itself", async () => {
+    const { reason } = await session.failure("execute_sql", { sql: "SELECT part_cell(0, 0)" });
+    ok(reason.startsWith("no such function"), reason);
   });
 
   await t.step("hides what is hidden", async () => {

@@ -1,9 +1,8 @@
 // V8 compiles a function when it is first called, which makes a first query take ten times as long
 // as the next. So a server that has had no call yet answers some of its own. They read a database
-// in memory, and of the user's first file only the schema and how its tables join.
+// in memory, and of the user's first file only the schema.
 import { AuditSummary } from "../audit/summary.ts";
 import { catalogOf } from "../catalog/catalog.ts";
-import { linksOf } from "../catalog/links.ts";
 import { Caches } from "../databases/caches.ts";
 import { Database } from "../databases/database.ts";
 import { Pager } from "../databases/pager.ts";
@@ -36,14 +35,14 @@ const QUERY =
   `WITH c AS (SELECT name, date(day) AS d, sum(x) AS n, avg(id) FROM a JOIN b ON b.a = a.id
   WHERE id > 0 AND name <> 'x' GROUP BY id) SELECT *, rank() OVER (ORDER BY n) FROM c ORDER BY n LIMIT 1`;
 
-/** The real tool, and then what the checks will want to know of a small file. */
+/** The real tool, and then the description of the tables that the checks will want. */
 const DESCRIBING = defineTool({
   ...executeSql,
   async run(args, call) {
     const reply = await executeSql.run(args, call);
     const database = call.database();
     const catalog = await catalogOf(database);
-    if (catalog.entries.length <= MOST_TABLES && !database.isLarge) await linksOf(database);
+    await catalog.describe(database, catalog.select(undefined, true).slice(0, MOST_TABLES));
     return reply;
   },
 });
@@ -56,14 +55,16 @@ export function rehearseSoon(services: Services): void {
     for (const mainThreadMs of [MAIN_THREAD_MS, MAIN_THREAD_MS, 0]) {
       await askSample(pool, mainThreadMs).catch(() => {});
     }
-    await describeFirstFile(services);
+    await describeFirstFile(services).catch(() => {});
   }, AFTER_MS);
 }
 
-/** No client asked for it, so it has no audit record. */
+/** No client asked for it, so it has no audit record, and a file that is in use is left alone. */
 async function describeFirstFile(services: Services): Promise<void> {
   const [first] = services.settings.databases;
   if (!first || hasCsvName(first[1])) return;
+  const { mtime } = Deno.statSync(services.gate.admit(first[1]).path);
+  if (Number(mtime) >= performance.timeOrigin) return;
   const unaudited = {
     ...services,
     audit: { write: () => Promise.resolve() },

@@ -3,14 +3,15 @@
 import { childrenOf, nodesIn, parse, type Syntax } from "../sql/parser.ts";
 import { foldName } from "../sql/tokens.ts";
 import type { Instruction } from "../sqlite/ffi/query_plan.ts";
-import { COSTLY, stepsOf } from "../sqlite/functions/costs.ts";
+import { COSTLY, safeLengthFor } from "../sqlite/functions/costs.ts";
 import type { Use } from "../sqlite/functions/uses.ts";
 
 export const LONGEST_VALUE_BYTES = 32_768;
 const LONGEST_SQL = 2_000;
 const MOST_TABLES = 12;
 const LARGEST_EXPANSION = 50_000;
-const MOST_STEPS_PER_ROW = 1_000_000;
+/** Some dozens of rows pass between two looks at the clock. */
+const MOST_STEPS_PER_ROW = 50_000;
 
 const SCHEMA_PRAGMAS = new Set(["table_xinfo", "foreign_key_list", "index_list", "index_xinfo"]);
 
@@ -103,13 +104,13 @@ function expansionOf(select: Syntax.Select): number {
 }
 
 /**
- * Whether a program calls only functions that are quick on short values. The authorizer could not
- * tell, as it never hears of those in a generated column. `uses` tells what patterns they get.
+ * The length of value up to which the functions that a program calls are quick, if there is one.
+ * The authorizer could not tell, as it never hears of those in a generated column.
  */
-export function runsInSmallSteps(program: Instruction[], uses: () => Use[]): boolean {
+export function quickLengthFor(program: Instruction[], uses: () => Use[]): number | undefined {
   const others = program.filter(({ opcode }) => /^(Function|PureFunc|AggStep)/.test(opcode))
     .map(({ p4 }) => String(p4).split("(")[0]).filter((name) => !LINEAR_FUNCTIONS.has(name));
-  return others.length === 0 ||
-    others.every((name) => COSTLY.names.includes(name)) &&
-      stepsOf(uses())(LONGEST_VALUE_BYTES) <= MOST_STEPS_PER_ROW;
+  if (others.length === 0) return LONGEST_VALUE_BYTES;
+  if (!others.every((name) => COSTLY.names.includes(name))) return;
+  return Math.min(LONGEST_VALUE_BYTES, safeLengthFor(uses(), MOST_STEPS_PER_ROW));
 }

@@ -1,6 +1,7 @@
 // Starting a worker takes longer than most queries do. So a plain one is first tried on the main
 // thread, under limits that bound every step; if it meets any of them, a worker runs it.
 import { hasCode, ToolError } from "../errors.ts";
+import { valuesFor } from "../sql/parameters.ts";
 import { foldName } from "../sql/tokens.ts";
 import { LIMIT_LENGTH } from "../sqlite/ffi/connection.ts";
 import { programOf } from "../sqlite/ffi/query_plan.ts";
@@ -19,7 +20,7 @@ import {
   compilesQuickly,
   LONGEST_VALUE_BYTES,
   type Named,
-  runsInSmallSteps,
+  quickLengthFor,
 } from "./quick_bounds.ts";
 import type { Job } from "./worker.ts";
 
@@ -109,13 +110,18 @@ export class QuickLane {
     };
     reader.around = (query, { statement, findings }, work) => {
       if (findings.pragma) return work();
-      const isQuick = guard.unchecked((connection) =>
-        runsInSmallSteps(
+      const values = valuesFor(statement.parameterNames(), query.params);
+      const length = guard.unchecked((connection) =>
+        quickLengthFor(
           programOf(connection, { ...query, sql: statement.sql }),
           () => StandIns.of(connection).finder.usesIn(query),
         )
       );
-      if (!isQuick) throw NOT_QUICK;
+      // What is bound already escapes the limit.
+      if (!length || values.some((one) => `${one}`.length > length)) throw NOT_QUICK;
+      using undo = new DisposableStack();
+      undo.defer(() => limitLength(guard, LONGEST_VALUE_BYTES));
+      limitLength(guard, length);
       const result = work();
       const status = sqlite.sqlite3_extended_errcode(guard.connection.handle);
       if (![OK, ROW, DONE, INTERRUPT].includes(status)) throw NOT_QUICK;
@@ -139,7 +145,7 @@ export class QuickLane {
         null,
       );
     lookEvery(MOST_INSTRUCTIONS_PER_LOOK);
-    sqlite.sqlite3_limit(connection.handle, LIMIT_LENGTH, LONGEST_VALUE_BYTES);
+    limitLength(guard, LONGEST_VALUE_BYTES);
     sqlite.sqlite3_limit(connection.handle, LIMIT_VDBE_OP, LONGEST_PROGRAM);
     connection.refusesVirtualTables = true;
     addFunctions(connection);
@@ -150,4 +156,8 @@ export class QuickLane {
     if (pageCount > MOST_PAGES) throw new ToolError("too_large", "The file has too many pages.");
     lookEvery(Math.min(MOST_INSTRUCTIONS_PER_LOOK, Math.ceil(PAGES_PER_LOOK / pageCount)));
   }
+}
+
+function limitLength({ connection }: Guard, bytes: number): void {
+  sqlite.sqlite3_limit(connection.handle, LIMIT_LENGTH, bytes);
 }

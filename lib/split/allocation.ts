@@ -1,6 +1,6 @@
 // SQLite counts its memory under one lock. Threads that take some for each row wait on each other
 // so much that two are slower than one, so a range avoids that where it can, or is read alone.
-import { isCall, textValueOf } from "../query/expressions.ts";
+import { isCall, partsOf, textValueOf } from "../query/expressions.ts";
 import type { Expression } from "../query/model.ts";
 import type { Edit } from "./rewriting.ts";
 
@@ -30,7 +30,8 @@ export function allocates(part: Expression): boolean {
 export function withoutAllocation(part: Expression): Edit[] {
   const [format, ...time] = isCall(part, "strftime") ? part.args : [];
   const piece = time.length > 0 && PIECES.get(textValueOf(format));
-  if (!piece) return [];
+  // The arguments are written twice, which nesting would double again and again.
+  if (!piece || partsOf(time).some((one) => isCall(one, "strftime"))) return [];
   const [name, start, length] = piece;
   const text: Edit["text"] = (write) => {
     const args = time.map(write);

@@ -12,8 +12,9 @@ import {
   PARTS_LABEL,
   ROW_COUNT,
 } from "../sql/split.ts";
-import { rowidIn, type Writer } from "./rewriting.ts";
+import { type Edit, rowidIn, type Writer } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
+import { isFlag } from "./values.ts";
 
 /** A row for each group of the fold. The OFFSET keeps it one source. */
 export const PARTS = `(WITH RECURSIVE "#n"("#row") AS (SELECT 0 WHERE ${PART_ROWS} > 0
@@ -22,24 +23,32 @@ export const PARTS = `(WITH RECURSIVE "#n"("#row") AS (SELECT 0 WHERE ${PART_ROW
 
 const read = (name: string, place: number): string => `${name}("#row", ${place})`;
 
-/** The columns of a part, each named once, and what the fold does with them. */
+/** The columns of a part, each named once, and what the fold and the merge do with them. */
 export class Columns {
   readonly outputs: string[] = [];
   readonly fold: Fold;
+  /** What the merge has in the place of the aggregates. */
+  readonly merging: Edit[];
   /** With no key to sort by and no sum to round, SQLite is quicker at making a range one row. */
   readonly areAggregated: boolean;
 
-  constructor(readonly shape: Shape) {
+  /** Unless the ranges are shares of it, what count(DISTINCT) counts is a key, left to the merge. */
+  constructor(readonly shape: Shape, write: Writer, isShared: boolean) {
     const { scope, aggregates, reread, showsRowOrder } = shape;
     this.areAggregated = scope.isAggregate && scope.groupBy.length === 0 &&
-      aggregates.every((one) => isCall(one, "count", "min", "max") && !one.isDistinct);
-    const rowids = reread.map((source) => this.output(rowidIn(source)));
-    const keys = scope.isAggregate ? [] : rowids;
+      aggregates.every((one) =>
+        (isCall(one, "count", "min", "max") || one.name === "sum" && isFlag(one.args[0])) &&
+        !one.isDistinct
+      );
+    const left = aggregates.filter(({ isDistinct }) => isDistinct && !isShared);
+    const rowids = reread.map((source) => this.#output(rowidIn(source)));
+    const keys = scope.isAggregate
+      ? [...scope.groupBy, ...left.flatMap(({ args }) => args)]
+        .map((key) => this.#output(`(${write(key).trim()})`))
+      : rowids;
     this.fold = { rowids, keys, sums: [], extremes: [], showsExtreme: showsRowOrder };
-  }
-
-  output(sql: string): number {
-    return placeIn(this.outputs, sql.trim());
+    this.merging = aggregates.filter((call) => !left.includes(call))
+      .map((call) => ({ start: call.start, end: call.end, text: this.#merged(call, write) }));
   }
 
   /** How the merge reads the rowid of a group's row in this table. */
@@ -47,8 +56,12 @@ export class Columns {
     return read(PART_CELL, this.shape.reread.indexOf(source));
   }
 
+  #output(sql: string): number {
+    return placeIn(this.outputs, sql);
+  }
+
   /** The aggregate over the groups that equals this one over the rows. */
-  merged({ name, args: [argument], filter, isDistinct }: Call, write: Writer): string {
+  #merged({ name, args: [argument], filter, isDistinct }: Call, write: Writer): string {
     const plain = argument ? `(${write(argument).trim()})` : "1";
     // They all pass over NULL.
     const value = filter ? `CASE WHEN ${write(filter)} THEN ${plain} END` : plain;
@@ -56,13 +69,13 @@ export class Columns {
     switch (name) {
       case "count":
         if (isDistinct) {
-          this.fold.distinct = this.output(value);
+          this.fold.distinct = this.#output(value);
           return counted(DISTINCT_VALUES);
         }
         if (this.areAggregated) return counted(this.#sum(`count(${value === "1" ? "*" : value})`));
         return counted(value === "1" ? ROW_COUNT : this.#sum(`${value} IS NOT NULL`));
       case "sum":
-        return read(PART_SUM, this.#sum(value));
+        return read(PART_SUM, this.#sum(this.areAggregated ? `sum(${value})` : value));
       case "total":
         return `coalesce(${read(PART_SUM, this.#sum(value))} + 0.0, 0.0)`;
       case "avg":
@@ -73,12 +86,12 @@ export class Columns {
   }
 
   #sum(sql: string): number {
-    return OWN_SUMS + placeIn(this.fold.sums, this.output(sql));
+    return OWN_SUMS + placeIn(this.fold.sums, this.#output(sql));
   }
 
   #extreme(name: string, value: string): number {
     const { rowids, extremes } = this.fold;
-    const column = this.output(this.areAggregated ? `${name}(${value})` : value);
+    const column = this.#output(this.areAggregated ? `${name}(${value})` : value);
     const sign = name === "max" ? 1 : -1;
     const known = extremes.findIndex((one) => one.column === column && one.sign === sign);
     return rowids.length + (known >= 0 ? known : extremes.push({ column, sign }) - 1);

@@ -10,9 +10,9 @@ import { isQualified } from "./shape.ts";
 import { isExact } from "./values.ts";
 
 export function mergesOf(
-  { shape, source, edits, rowEdits, columns, shared }: Recasting,
+  { shape, source, edits, columns }: Recasting,
 ): Pick<Split, "merge" | "mergeAsIndexed" | "scanAsIndexed"> {
-  const { scope, tail, aggregates, reread, hasWindow } = shape;
+  const { scope, tail, reread, hasWindow } = shape;
   const { script, select, groupBy } = scope;
   const whole = (inside: Edit[]): string =>
     writerOf(scope, [...inside, ...edits])({ script, start: 0, end: script.sql.length });
@@ -21,12 +21,7 @@ export function mergesOf(
     const join = one.join === "left" ? "LEFT" : "CROSS";
     return ` ${join} JOIN ${textOf(one)} ON ${rowidIn(one)} = ${columns.rowidOf(one)}`;
   });
-  const ofRows = writerOf(scope, rowEdits);
-  const merging: Edit[] = [
-    ...aggregates.filter(({ isDistinct }) => !isDistinct || shared)
-      .map((call) => ({ start: call.start, end: call.end, text: columns.merged(call, ofRows) })),
-    ...qualified(scope),
-  ];
+  const merging = [...columns.merging, ...qualified(scope)];
   const write = writerOf(scope, [...merging, ...edits]);
   const results = scope.results.map((result) => write(result.expression) + nameOf(result));
   const head = `SELECT ${scope.isDistinct ? "DISTINCT " : ""}${results} FROM ${PARTS}${

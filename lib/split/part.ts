@@ -26,8 +26,8 @@ export interface Recasting {
 }
 
 export function partOf(
-  { shape: { scope, aggregates, reread }, source, rowEdits, columns, shared }: Recasting,
-): Pick<Split, "reach" | "part" | "fold" | "mostRows" | "sample"> {
+  { shape: { scope, reread }, source, rowEdits, columns, shared }: Recasting,
+): Pick<Split, "reach" | "part" | "mostGroups" | "sample"> {
   const write = writerOf(scope, [unindexed(source), ...rowEdits]);
   const rowid = rowidIn(source);
   // Told that few rows pass, the planner reads this table first and builds nothing for a range.
@@ -41,7 +41,6 @@ export function partOf(
   );
   const reach = `SELECT (SELECT count(*) FROM ${textOf(source)} WHERE ${range}), ` +
     `count(DISTINCT ${rowid}) ${rowsWhere(skipping)}`;
-
   const { fold, outputs } = columns;
 
   if (!scope.isAggregate) {
@@ -50,21 +49,18 @@ export function partOf(
     );
     const mostRows = rowsWantedBy(scope.select);
     const best = mostRows < Infinity ? `${clause("ORDER BY", order)} LIMIT ${mostRows}` : "";
-    return { reach, mostRows, fold, part: `SELECT ${outputs} ${rows}${best}` };
+    return { reach, mostGroups: mostRows, part: `SELECT ${outputs} ${rows}${best}` };
   }
 
-  const counted = aggregates.flatMap(({ isDistinct, args }) => isDistinct && !shared ? args : []);
-  const keys = [...scope.groupBy, ...counted]
-    .map((key) => columns.output(`(${write(key).trim()})`));
   const share = shared ? ` AND ${isInShare(`(${write(shared)})`)}` : "";
   // A range with no rows has none to stand for it.
   const having = columns.areAggregated && reread.length > 0 ? " HAVING count(*) > 0" : "";
+  const [sampled] = shared ? [shared] : scope.groupBy;
   return {
     reach,
     part: `SELECT ${outputs} ${rows}${share}${having}`,
-    fold: { ...fold, keys },
-    sample: shared && `SELECT ${write(shared)} ${rows}`,
-    mostRows: keys.length > 0 ? Infinity : 1,
+    sample: sampled && `SELECT ${write(sampled)} ${rows}`,
+    mostGroups: fold.keys.length > 0 ? Infinity : 1,
   };
 }
 

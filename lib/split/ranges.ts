@@ -1,4 +1,5 @@
 // Where the ranges lie. It follows from the file and the query alone, and so does the answer.
+import type { Split } from "../sql/split.ts";
 import type { SqlValue } from "../sql/values.ts";
 
 /** From the first rowid to the last, and perhaps only the rows with one share of some value. */
@@ -8,9 +9,9 @@ export type Range = [first: bigint, last: bigint, share?: bigint];
 const LEAST_RANGE_ROWS = { inAll: 32_000, perGroup: 64 };
 const LEAST_RANGES = 8;
 const MOST_RANGES = 4_096;
-/** Merging a group costs as much as sorting a dozen of the table's rows. */
-const LEAST_ROWS_PER_GROUP = 24;
-const MOST_GROUPS = 250_000;
+/** So many of the table's rows must pay for each aggregate of a group, or each row of a sort. */
+const LEAST_ROWS_PER = { aggregate: 24, sortedRow: 200 };
+const MOST_AGGREGATES = 250_000;
 
 /** A table's rowids, with a guess at how many rows it has. */
 export interface Extent {
@@ -41,22 +42,31 @@ export function scattered([first, last]: Range, count: number): bigint[] {
   return Array.from(
     { length: count },
     (_, at) => first + (last - first) * (BigInt(at) * golden % 10n ** 9n) / 10n ** 9n,
-  );
+  ).sort((a, b) => a < b ? -1 : 1);
 }
 
-/** Nothing if the groups would be too many to be worth merging. A range gives `mostEach` at most. */
+/** Nothing if the groups would be too many to be worth merging. */
 export function rangesFor(
   { span, rows }: Extent,
   trial: Trial | undefined,
-  mostEach: number,
+  { gives, fold, mostGroups: mostEach }: Split,
 ): { ranges: Range[]; mostGroups: number } | undefined {
   const groups = trial ? groupsAmong(rows, trial) : 1;
   const { inAll, perGroup } = LEAST_RANGE_ROWS;
   const rangeRows = Math.max(inAll, perGroup * Math.min(groups, mostEach));
   const ranges = divided(span, Math.max(LEAST_RANGES, rows / rangeRows));
-  const affordable = Math.min(MOST_GROUPS, rows / LEAST_ROWS_PER_GROUP);
+  const width = Math.max(1, fold.sums.length + fold.extremes.length);
+  const rowsEach = gives === "rows" ? LEAST_ROWS_PER.sortedRow : LEAST_ROWS_PER.aggregate;
+  const affordable = Math.min(MOST_AGGREGATES, rows / rowsEach) / width;
   if (Math.min(groups, ranges.length * mostEach) > affordable) return;
   return { ranges, mostGroups: 2 * affordable };
+}
+
+/** Whether values from all over the table, in its order, rise with their rowids. */
+export function isRising(sample: SqlValue[]): boolean {
+  const stride = Math.ceil(sample.length / 8);
+  const rises = sample.slice(stride).filter((value, at) => value! > sample[at]!);
+  return rises.length > 0.9 * (sample.length - stride);
 }
 
 /** Values that part the sample evenly. Nothing if it has so few that counting them is cheap anyway. */

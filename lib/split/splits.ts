@@ -64,7 +64,9 @@ function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "con
     ways.unshift({ source: sources[0], shared });
   }
   for (const { source, shared } of ways) {
-    const recasting = { shape, source, shared, edits, rowEdits, columns: new Columns(shape) };
+    const isShared = shared !== undefined;
+    const columns = new Columns(shape, writerOf(scope, rowEdits), isShared);
+    const recasting = { shape, source, shared, edits, rowEdits, columns };
     const isRoot = select.use === "statement";
     yield {
       table: quoteName(source.table!.name),
@@ -76,7 +78,8 @@ function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "con
       showsRowOrder: shape.showsRowOrder,
       mayStopEarly: !isRoot || select.limit !== undefined,
       isSolitary,
-      // The merge comes first, as it says which columns a part must have.
+      isShared,
+      fold: columns.fold,
       ...mergesOf(recasting),
       ...partOf(recasting),
     };

@@ -13,6 +13,7 @@ const PURE_FUNCTIONS = new Set(
   replace round rtrim sign sin sqrt substr substring tan trim trunc typeof unicode upper`
     .split(/\s+/),
 );
+const TESTS = /^(AND|OR|NOT|=|<>|[<>]=?|IS( NOT)?|(NOT )?(IN|BETWEEN|LIKE|GLOB))$/;
 const TIME_FUNCTIONS = /^(date|time|datetime|julianday|unixepoch|strftime|timediff|current_\w+)$/;
 
 export function isKnownFunction(name: string): boolean {
@@ -40,6 +41,15 @@ export function readsClockByRow(part: Expression): boolean {
     partsOf(part, (one) => !once.includes(one)).some((one) =>
       one.kind === "value" && /^(now|subsec(ond)?)$/i.test(String(one.value))
     );
+}
+
+/** It is 0, 1 or NULL, so that its sum is a count. */
+export function isFlag(expression: Expression): boolean {
+  const choice = choiceIn(expression);
+  if (choice) return choice.arms.every(({ then }) => isFlag(then));
+  if (expression.kind === "operation") return TESTS.test(expression.operator);
+  return expression.kind === "value" && !expression.isReal &&
+    [0, 1, null].includes(expression.value as number);
 }
 
 /** Its texts compare byte by byte. */

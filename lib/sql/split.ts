@@ -9,7 +9,7 @@ export const PARTS_LABEL = "#parts";
 
 /** Parameters that get their values as it runs: a range's ends, and how many groups they gave. */
 export const [FIRST, LAST, PART_ROWS] = [":first", ":last", ":rows"];
-/** Where the ranges are shares of a value: which of the four one is, and the values between them. */
+/** Where the ranges are shares of a value: which one a range is, and the values between them. */
 export const SHARE = ":share";
 export const PIVOTS = [":low", ":middle", ":high"];
 
@@ -45,10 +45,12 @@ export interface Split {
   showsRowOrder: boolean;
   /** Fewer than all of its rows may be asked for. */
   mayStopEarly: boolean;
+  /** A range takes a share of the values that are counted, and not of the rows. */
+  isShared: boolean;
   /** More workers would only slow each other. */
   isSolitary: boolean;
   /** The most groups that a range can give. */
-  mostRows: number;
+  mostGroups: number;
 
   /** Further parameters, each with the expression that gives its value once for all ranges. */
   constants: Record<string, string>;
@@ -57,7 +59,7 @@ export interface Split {
   /** What each range runs. */
   part: string;
   fold: Fold;
-  /** Given if the ranges are shares of a value: that value, for each row between two rowids. */
+  /** The shared value or else the first key, for each row between two rowids. */
   sample?: string;
   /** The whole query, with the split SELECT reading the parts. */
   merge: string;

@@ -7,11 +7,22 @@ import type { Result } from "../functions/result.ts";
 import type { Groups } from "./groups.ts";
 import { Sums } from "./sums.ts";
 
-/** `order` has the groups as the rows that stand for them came. */
-let merging: { groups: Groups; order: number[] } | undefined;
+interface Merging {
+  groups: Groups;
+  /** The groups, as the rows that stand for them came. */
+  order: number[];
+}
+
+let merging: Merging | undefined;
+
+/** A caller's SQL can name these functions too. */
+function mergedNow(): Merging {
+  if (!merging) throw new Error("no such function");
+  return merging;
+}
 
 function cellOf(row: number, column: number): Result {
-  const { groups: { rowids, extremes }, order } = merging!;
+  const { groups: { rowids, extremes }, order } = mergedNow();
   if (column >= rowids.length) return extremes[column - rowids.length].resultOf(order[row]);
   const rowid = rowids[column][order[row]];
   return rowid === null ? null : BigInt(rowid);
@@ -22,7 +33,7 @@ function summing(figure: "sum" | "mean"): Accumulator {
   const all = new Sums();
   return {
     add(args): void {
-      const { groups, order } = merging!;
+      const { groups, order } = mergedNow();
       all.absorbOne(0, groups.sums[args.real(1)], order[args.real(0)]);
     },
     remove(): void {

@@ -60,18 +60,12 @@ function stepsPerByte({ name, args }: Use): (length: number) => number {
   return (length) => (known ?? length) / cost.bytesPerStep;
 }
 
-/** The most steps that these calls take together, if no value is longer than some length. */
-export function stepsOf(uses: Use[]): (length: number) => number {
-  const rates = uses.map(stepsPerByte);
-  return (length) => rates.reduce((steps, rate) => steps + length * rate(length), 0);
-}
-
 /** The length of value up to which these calls together are sure to be short, if any is too long. */
-export function safeLengthFor(uses: Use[]): number {
-  const stepsAt = stepsOf(uses);
+export function safeLengthFor(uses: Use[], mostSteps: number = LIMITS.functionSteps): number {
+  const rates = uses.map(stepsPerByte);
   const length = largestAccepted(
     LONGEST_VALUE,
-    (length) => stepsAt(length) <= LIMITS.functionSteps,
+    (length) => rates.reduce((steps, rate) => steps + length * rate(length), 0) <= mostSteps,
   );
   return length < LONGEST_VALUE ? length : Infinity;
 }

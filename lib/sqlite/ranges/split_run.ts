@@ -1,6 +1,13 @@
 // Runs a query in ranges if that is sure to give its result and likely to be quicker, and else whole.
 import { hasCode, ToolError } from "../../errors.ts";
-import { courseOf, isMergeSound, isPartSound, isScanSound } from "../../split/plans.ts";
+import { type Extent, isRising } from "../../split/ranges.ts";
+import {
+  type Course,
+  courseOf,
+  isMergeSound,
+  isPartSound,
+  isScanSound,
+} from "../../split/plans.ts";
 import type { PlanStep } from "../../sql/plan_steps.ts";
 import { valuesByToken } from "../../sql/parameters.ts";
 import { FIRST, LAST, parameterAt, PART_ROWS, PIVOTS, SHARE, type Split } from "../../sql/split.ts";
@@ -12,7 +19,7 @@ import type { Groups } from "../fold/groups.ts";
 import type { Read } from "../guard/guard.ts";
 import type { Reader } from "../job/reader.ts";
 import { leadRanges, type SharedErrand } from "./sharing.ts";
-import { errandFor, extentOf, firstRow, isServedByIndex, pivotsFor } from "./survey.ts";
+import { errandFor, extentOf, firstRow, glance, isServedByIndex, pivotsFor } from "./survey.ts";
 
 /** What is known of a query once it has compiled. */
 interface Compiled extends Omit<Read, "statement"> {
@@ -64,6 +71,16 @@ function compiled(reader: Reader, query: Query): Compiled {
   }));
 }
 
+/** A split that suits the query's plan and a table large enough, with what its SQL needs to run. */
+interface Candidate {
+  reader: Reader;
+  whole: Compiled;
+  split: Split;
+  course: Course;
+  extent: Extent;
+  values: Map<string, SqlValue>;
+}
+
 function recastOf(
   reader: Reader,
   query: Query,
@@ -75,38 +92,57 @@ function recastOf(
   const extent = course && extentOf(reader, split);
   const values = extent && valuesOf(reader, query, split);
   if (!course || !extent || !values) return;
-  const bound = (sql: string): Query => boundTo(sql, values);
-  const isSound = (sql: string, test: (plan: PlanStep[]) => boolean): boolean => {
-    const { names, plan } = compiled(reader, bound(sql));
-    return names === whole.names && test(plan);
-  };
   const mayBeServed = !course.isScan && !split.forcedRows;
-  if (mayBeServed && isServedByIndex(reader, split, extent, bound(split.reach))) return;
+  if (mayBeServed && isServedByIndex(reader, split, extent, boundTo(split.reach, values))) return;
+  const candidate = { reader, whole, split, course, extent, values };
+  return ifPossible(() => inRanges(candidate, callForHelp)) ?? asScan(candidate);
+}
 
-  const pivots = split.sample ? pivotsFor(reader, split, extent, bound(split.sample)) : [];
+function inRanges(
+  candidate: Candidate,
+  callForHelp: (errand: SharedErrand) => void,
+): Recast | undefined {
+  const { reader, whole, split, course, extent, values } = candidate;
+  const pivots = split.isShared ? pivotsFor(split, sampleOf(candidate)) : [];
   if (!pivots) return;
   pivots.forEach((pivot, at) => values.set(PIVOTS[at], pivot));
 
   addPartFunctions(reader.guard.connection);
+  const part = boundTo(split.part, values);
   const merge = split.gives !== "groups" || course.sortsGroups ? split.merge : split.mergeAsIndexed;
-  const canMerge = merge !== undefined && isSound(merge, (plan) => isMergeSound(course, plan)) &&
-    isPartSound(split, course, compiled(reader, bound(split.part)).plan);
-  if (!canMerge) return;
+  const canMerge = merge && standsIn(candidate, merge, (plan) => isMergeSound(course, plan)) &&
+    isPartSound(split, course, compiled(reader, part).plan);
+  const errand = canMerge && errandFor(reader, split, extent, part);
+  if (!errand) return;
 
-  const ranged = ifPossible((): Recast | undefined => {
-    const errand = errandFor(reader, split, extent, bound(split.part));
-    if (!errand) return;
-    const groups = leadRanges(reader, errand, split.isSolitary ? undefined : callForHelp);
-    values.set(PART_ROWS, groups.places.length);
-    const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
-    return { ...whole, notices: [...whole.notices, ...told], query: bound(merge), groups };
-  });
-  if (ranged) return ranged;
+  const groups = leadRanges(reader, errand, split.isSolitary ? undefined : callForHelp);
+  values.set(PART_ROWS, groups.places.length);
+  const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
+  return { ...whole, notices: [...whole.notices, ...told], query: boundTo(merge, values), groups };
+}
 
-  // The groups are many and scattered, so a walk through their index would leap about the table.
-  const scan = !course.isScan && !course.sortsGroups && course.readsAllFirst && split.scanAsIndexed;
-  const canScan = scan && isSound(scan, (plan) => isScanSound(split, course, plan));
-  return canScan ? { ...whole, query: bound(scan) } : undefined;
+/** Where groups are many and scattered, a walk through their index would leap about the table. */
+function asScan(candidate: Candidate): Recast | undefined {
+  const { whole, split, course, values } = candidate;
+  const walksIndex = !course.isScan && !course.sortsGroups && course.readsAllFirst;
+  const scan = walksIndex && !split.isShared && split.scanAsIndexed;
+  const isBetter = scan && !isRising(sampleOf(candidate)) &&
+    standsIn(candidate, scan, (plan) => isScanSound(split, course, plan));
+  return isBetter ? { ...whole, query: boundTo(scan, values) } : undefined;
+}
+
+function sampleOf({ reader, split, extent, values }: Candidate): SqlValue[] {
+  return glance(reader, split, extent, boundTo(split.sample!, values)).flat();
+}
+
+/** Whether this SQL names its columns as the query does, and has a sound plan. */
+function standsIn(
+  { reader, whole, values }: Candidate,
+  sql: string,
+  isSound: (plan: PlanStep[]) => boolean,
+): boolean {
+  const { names, plan } = compiled(reader, boundTo(sql, values));
+  return names === whole.names && isSound(plan);
 }
 
 /** Nothing if a constant is a whole real, which would be bound as an integer. */

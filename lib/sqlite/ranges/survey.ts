@@ -2,6 +2,7 @@
 import {
   divided,
   type Extent,
+  isRising,
   pivotsOf,
   type Range,
   rangesFor,
@@ -72,19 +73,15 @@ export function isServedByIndex(
   return reached <= all * LEAST_REACH;
 }
 
-/** The values that part the ranges, if these are shares. Nothing if shares would not pay. */
-export function pivotsFor(
-  reader: Reader,
-  split: Split,
-  extent: Extent,
-  sample: Query,
-): SqlValue[] | undefined {
-  const values = glance(reader, split, extent, sample).flat();
-  return pivotsOf(values, PIVOTS.length, split.forcedRows ?? LEAST_SHARED_VALUES);
+/** The values that part the shares. Nothing if those would not pay. */
+export function pivotsFor(split: Split, sample: SqlValue[]): SqlValue[] | undefined {
+  // SQLite counts rising values quickly, as each goes to the end of its tree.
+  if (!split.forcedRows && isRising(sample)) return;
+  return pivotsOf(sample, PIVOTS.length, split.forcedRows ?? LEAST_SHARED_VALUES);
 }
 
 /** What a query gives for a few rows from all over the table. */
-function glance(reader: Reader, split: Split, extent: Extent, query: Query): SqlValue[][] {
+export function glance(reader: Reader, split: Split, extent: Extent, query: Query): SqlValue[][] {
   const rows: SqlValue[][] = [];
   const spots = spotsIn(reader, split, extent, GLANCE);
   reader.run(query, ({ statement }) => {
@@ -103,13 +100,16 @@ export function errandFor(
   extent: Extent,
   part: Query,
 ): Errand | undefined {
-  const { fold, mostRows, sample, forcedRows } = split;
+  const { fold, mostGroups, isShared, forcedRows } = split;
   const [first, last] = extent.span;
-  const shares = sample ? [0n, 1n, 2n, 3n].map((share): Range => [first, last, share]) : undefined;
   const chosen = forcedRows
     ? { ranges: divided(extent.span, extent.rows / forcedRows), mostGroups: Infinity }
-    : rangesFor(extent, mostRows > 1 ? trialOf(reader, split, extent, part) : undefined, mostRows);
-  return chosen && { ...chosen, part, fold, ranges: shares ?? chosen.ranges };
+    : rangesFor(extent, mostGroups > 1 ? trialOf(reader, split, extent, part) : undefined, split);
+  const shares = Array.from(
+    { length: PIVOTS.length + 1 },
+    (_, at): Range => [first, last, BigInt(at)],
+  );
+  return chosen && { ...chosen, part, fold, ranges: isShared ? shares : chosen.ranges };
 }
 
 function trialOf(reader: Reader, split: Split, extent: Extent, part: Query): Trial {
