@@ -1,6 +1,6 @@
 // What is known of an expression's values whatever the data: whether they depend on the row alone,
 // and whether two that compare equal can be told apart.
-import { isCall, isOperation, partsOf, referencesIn } from "../query/expressions.ts";
+import { choiceIn, isCall, isOperation, partsOf, referencesIn } from "../query/expressions.ts";
 import type { Expression } from "../query/model.ts";
 import { affinityOf, kindOf } from "../query/types.ts";
 import { foldName } from "../sql/tokens.ts";

@@ -51,6 +51,17 @@ export const ORDERS: Work[] = [
 ];
 
 // deno-fmt-ignore
+export const WEAK_SPOTS: Work[] = [
+  ["a sum of all rows", (n) => `SELECT sum(amount) AS total FROM orders WHERE id <> ${n}`],
+  ["a search with lower()", (n) =>
+    `SELECT count(*) AS n FROM orders WHERE lower(note) LIKE '%3${n % 10}3939%'`],
+  ["totals by week", (n) =>
+    `SELECT strftime('%Y-%W', placed) AS week, sum(amount) AS total FROM orders WHERE id <> ${n} GROUP BY week`],
+  ["100,000 groups", (n) =>
+    `SELECT amount, count(*) AS n FROM orders WHERE id <> ${n} GROUP BY amount ORDER BY n, amount LIMIT 10`],
+];
+
+// deno-fmt-ignore
 export const EVENTS: Work[] = [
   ["error rate by day", (n) =>
     `SELECT date(at, 'unixepoch') AS day, avg(status >= 500) AS rate FROM events WHERE bytes <> ${n} GROUP BY day`],
