@@ -89,15 +89,18 @@ function headerAtTop(rows: Row[]): Header {
 
 /** Where no kind of cell sets the first row apart, the words below it may. */
 function headerOfWords(rows: Row[]): Header {
-  const votes = columnsBelow(rows, 0, rows.length).map((cells, at) => {
-    const name = rows[0][at];
+  const others = rows.filter((row) => String(row) !== String(rows[0]));
+  const votes = rows[0].map((name, at) => {
+    const cells = others.flatMap((row) => row[at] || []);
     if (kindOf(name) !== "words") return "name";
     const countAlike = (keyOf: (cell: string) => string): number =>
       cells.filter((cell) => keyOf(cell) === keyOf(name)).length;
     // One of the column's categories, or numbered like the rest, as SKU-1 is above SKU-2.
     const isNumbered = /\d/.test(name) && countAlike(digitless) > cells.length / 2;
-    if (countAlike(String) > 1 || isNumbered) return "value";
-    if (cells.includes(name)) return "recurs";
+    const repeats = countAlike(String);
+    const isCategory = repeats > 1 && (hasCategories(cells) || repeats > cells.length / 2);
+    if (isCategory || isNumbered) return "value";
+    if (repeats > 0) return "recurs";
     return hasCategories(cells) || countAlike(outlineOf) === 0 ? "name" : "either";
   });
   if (votes.includes("value") && !votes.includes("name")) return NO_HEADER;
@@ -112,8 +115,8 @@ function hasCategories(cells: string[]): boolean {
 }
 
 /** The filled cells under each cell of a row. Files that were joined repeat their header. */
-function columnsBelow(rows: Row[], at: number, count = ROWS_COMPARED): string[][] {
-  const below = rows.slice(at + 1, at + 1 + count)
+function columnsBelow(rows: Row[], at: number): string[][] {
+  const below = rows.slice(at + 1, at + 1 + ROWS_COMPARED)
     .filter((row) => String(row) !== String(rows[at]) || !row.every(isName));
   return rows[at].map((_, column) => below.flatMap((row) => row[column] || []));
 }

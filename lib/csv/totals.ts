@@ -1,5 +1,6 @@
 // The rows that sum up others. A total has a label, or fewer cells than the data, or is the last
 // row. One row may equal a sum by chance, so all the rows of one shape are judged together.
+import { kindOf } from "./cells.ts";
 import type { Survey } from "./survey.ts";
 import { isNumber, type Mark, numberIn } from "./numbers.ts";
 import { isFilled, type Row, Tally } from "./rows.ts";
@@ -24,6 +25,8 @@ interface Match {
   number: number;
   /** 0 for a repeat of its group's only row, 1 for a sum, and 2 for a sum that is proof by itself. */
   weight: number;
+  /** It says something of its own, as does the payment that settles the invoices above it. */
+  mayBeData: boolean;
 }
 
 export interface Verdict {
@@ -39,6 +42,8 @@ export class Totals {
   readonly #matches = new Map<number, Match[]>();
   /** By shape, the rows that are no sums. */
   readonly #misses = new Map<number, Tally>();
+  /** The latest row of data. */
+  #above: string[] = [];
   #filledAbove = 0;
 
   /** The surveys are to be of all the rows that it does not take. */
@@ -59,12 +64,13 @@ export class Totals {
     if (LABEL.test(cells[0] || cells.find(isFilled)!)) shape = LABELLED;
     else if (isLast && !isSparse) shape = LAST;
     const mayBeTotal = isSparse || shape === LABELLED || shape === LAST;
-    const weight = mayBeTotal ? this.#weigh(cells, shape, isLast) : undefined;
-    if (weight !== undefined) {
-      this.#matches.getOrInsert(shape, []).push({ number, weight });
+    const match = mayBeTotal && this.#weigh(cells, shape, isLast);
+    if (match) {
+      this.#matches.getOrInsert(shape, []).push({ number, ...match });
       return true;
     }
     this.#missesOf(shape).add(number);
+    this.#above = cells;
     this.#filledAbove = filled;
     return false;
   }
@@ -77,7 +83,8 @@ export class Totals {
       const { count: misses } = this.#missesOf(shape);
       const weight = matches.reduce((sum, { weight }) => sum + weight, 0);
       const areLikely = weight > 0 && misses <= matches.length;
-      const areTotals = areLikely && weight >= 2 && (misses === 0 || shape === LABELLED);
+      const areTotals = areLikely && weight >= 2 &&
+        (shape === LABELLED || misses === 0 && !matches.some(({ mayBeData }) => mayBeData));
       isRevised ||= !areTotals;
       for (const { number } of matches) {
         if (areTotals) rows.add(number);
@@ -100,12 +107,13 @@ export class Totals {
   }
 
   /** Nothing unless the row sums up some group. If it does, the next group starts after it. */
-  #weigh(cells: string[], shape: number, isLast: boolean): number | undefined {
+  #weigh(cells: string[], shape: number, isLast: boolean): Omit<Match, "number"> | undefined {
     const numbers = cells.filter(isNumber).length;
     const isBare = cells[0] === "" && numbers === cells.filter(isFilled).length;
     for (let depth = this.#starts.length - 1; depth >= 0; depth--) {
       const start = this.#starts[depth];
-      const sums = this.surveys.flatMap((survey, at) => sumIn(cells[at], survey, start[at]) ?? []);
+      const sumsAt = this.surveys.map((survey, at) => sumIn(cells[at], survey, start[at]));
+      const sums = sumsAt.filter((sum) => sum !== undefined);
       // Beside other cells, neither a repeat of a term tells, nor the 3 that follows 1 and 2.
       const telling = sums.filter(({ terms, size, largest }) =>
         terms > 1 && (shape === LABELLED || isBare || size > largest && size !== 3)
@@ -117,8 +125,15 @@ export class Totals {
       const isBeyondChance = telling.some(({ size, largest }) =>
         size >= Math.max(BEYOND_CHANCE.size, largest * BEYOND_CHANCE.times)
       );
-      const isProof = shape === LABELLED || areAllSums && (isBeyondChance || isBare && isLast);
-      return telling.length === 0 ? 0 : isProof ? 2 : 1;
+      const isProof = shape === LABELLED
+        ? areAllSums || isBeyondChance || isLast
+        : areAllSums && (isBeyondChance || isBare && isLast);
+      const own = cells.filter((cell, at) => cell && !sumsAt[at] && cell !== this.#above[at]);
+      const hasUnknownLabel = isLast && own.length === 1 && kindOf(own[0]) === "words";
+      return {
+        weight: telling.length === 0 ? 0 : isProof ? 2 : 1,
+        mayBeData: own.length > 0 && !hasUnknownLabel,
+      };
     }
   }
 
