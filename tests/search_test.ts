@@ -77,11 +77,11 @@ Deno.test("search on the sample database", async (t) => {
 
 Deno.test("a value beyond the index is found by a scan", async () => {
   const sql = `CREATE TABLE log AS ${numbers(400_000)} SELECT 'entry ' || i AS line FROM n;
-    INSERT INTO log VALUES ('Zanzibar'), ('José García'), ('Иван'), (printf('%.*c', 5000, '.') || ' needle refunded')`;
+    INSERT INTO log VALUES ('Zanzibar'), ('José García'), ('Иван'), (printf('%.*c', 5000, '.') || ' needle refunded shipping')`;
   await using server = await serve(sql, { args: ["--timeout-ms", "60000"] });
   equal((await server.call("search_database", { query: "zanzibar" })).values[0].value, "Zanzibar");
-  for (const query of ["needle", "refund"]) {
-    equal((await server.call("search_database", { query })).values[0].value.length, 5016);
+  for (const query of ["needle", "refund", "ship"]) {
+    equal((await server.call("search_database", { query })).values[0].value.length, 5025);
   }
   for (const [query, value] of [["garcia", "José García"], ["иван", "Иван"]]) {
     equal((await server.call("search_database", { query })).values[0].value, value);
@@ -93,6 +93,19 @@ Deno.test("a value beyond the index is found by a scan", async () => {
   doesNotMatch(`${notices}`, /not fully searched/);
   const [exact] = (await server.call("search_database", { query: "stray entry 399999" })).values;
   equal(exact.value, "entry 399999");
+});
+
+Deno.test("a Chinese name is found among many that share each pair of its characters", async () => {
+  const letter = (step) => `substr('华中新金海天东恒泰盛达通宏瑞信安', i / ${step} % 16 + 1, 1)`;
+  await using server = await serve(
+    `CREATE TABLE firm AS ${numbers(40_000)}
+    SELECT '北京' || ${[4096, 256, 16, 1].map(letter).join(" || ")} || '有限公司' AS title FROM n`,
+    { args: ["--timeout-ms", "60000"] },
+  );
+  const [[title]] = await server.rows("SELECT title FROM firm WHERE rowid = 39000");
+  for (const query of [title, `查一下${title}的订单`]) {
+    equal((await server.call("search_database", { query })).values[0].value, title);
+  }
 });
 
 Deno.test("the end of a long table is searched for a word that is insisted on", async () => {

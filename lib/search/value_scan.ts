@@ -8,6 +8,8 @@ import { selectionOf, type Stretch, type TextColumn } from "./text_columns.ts";
 import type { StoredValue, ValueIndex } from "./value_index.ts";
 
 const SHORTEST_PHRASE = 3;
+/** So many overlapping pairs of characters single out a name, where one pair is in thousands. */
+const STRETCHES = [2, 3, 4];
 
 /** What to look for in one column, and in which of its rows if not in all. */
 export interface Scan extends Stretch {
@@ -24,7 +26,6 @@ export function phrasesIn(terms: Term[], index: ValueIndex): Phrase[] {
     if (isSought) runs.at(-1)!.push(term);
     else runs.push([]);
   }
-  // Unspaced words overlap, so they make no phrase.
   const spaced = runs.map((run) => run.filter(({ word }) => !isUnspaced(word)));
   // A pair is a guess at where a value lies in a run, and needless once the index has that value.
   const pairs = spaced.flatMap((run) => run.slice(1).map((next, at) => [run[at], next]))
@@ -33,13 +34,30 @@ export function phrasesIn(terms: Term[], index: ValueIndex): Phrase[] {
   const phrases = [...spaced, ...parts.filter((part) => part.some(({ isTelling }) => isTelling))]
     .map((part) => part.map(({ word }) => word).join(" "))
     .filter((phrase) => phrase.length >= SHORTEST_PHRASE || isUnspaced(phrase));
-  return [...new Set(phrases.flatMap(inflectionsOf))].map(keysOf);
+  return [...new Set([...phrases.flatMap(inflectionsOf), ...runs.flatMap(unspacedPhrasesIn)])]
+    .map(keysOf);
+}
+
+/** No space shows where a value starts in such a run, so each short stretch is tried, and the whole. */
+function unspacedPhrasesIn(run: Term[]): string[] {
+  const words = run.map(({ word }) => word);
+  const stretches = STRETCHES.flatMap((size) =>
+    words.slice(size - 1).map((_, at) => words.slice(at, at + size))
+  );
+  return [words, ...stretches].filter((part) => part.some(isUnspaced))
+    .map((part) => part.join(" ").replace(/([^ -~]) \1/gu, "$1"));
 }
 
 /** Long texts are prose, in which refund may stand as refunded. */
 function inflectionsOf(phrase: string): string[] {
-  const endings = /[a-z]{4}$/.test(phrase) ? ["es", "ed", "ing"] : [];
-  return [...formsOf(phrase), ...endings.map((ending) => phrase.replace(/e?$/, ending))];
+  if (!/[a-z]{4}$/.test(phrase)) return formsOf(phrase);
+  const [root, doubled] = [phrase.replace(/e$/, ""), phrase + phrase.at(-1)];
+  return [
+    ...formsOf(phrase),
+    ...["es", "ed", "ing", "ion"].map((ending) => root + ending),
+    ...["ed", "ing"].map((ending) => doubled + ending),
+    `${phrase}ment`,
+  ];
 }
 
 /** Reads each table once, and reports the columns that it could not finish in `ms`. */
