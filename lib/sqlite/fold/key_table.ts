@@ -13,8 +13,8 @@ export class KeyTable {
   /** The entries, one after another. */
   #words = new Int32Array();
   #end = 0;
-  /** Where an entry's key starts, or 0. */
-  #slots = new Int32Array(1);
+  /** Pairs: where an entry's key starts, or 0, and its hash, which spares most looks at the key. */
+  #slots = new Int32Array(2);
 
   get entries(): Int32Array {
     return this.#words.subarray(0, this.#end);
@@ -24,15 +24,17 @@ export class KeyTable {
   numberOf(source: Int32Array, start: number, length: number): number {
     const words = this.#words;
     const slots = this.#slots;
+    const hash = hashOf(source, start, length);
     const mask = slots.length - 1;
-    let slot = hashOf(source, start, length) & mask;
-    for (let known; (known = slots[slot]) !== 0; slot = slot + 1 & mask) {
-      if (words[known - HEAD + LENGTH] !== length) continue;
+    let slot = hash << 1 & mask;
+    for (let known; (known = slots[slot]) !== 0; slot = slot + 2 & mask) {
+      if (slots[slot + 1] !== hash || words[known - HEAD + LENGTH] !== length) continue;
       let at = 0;
       while (at < length && words[known + at] === source[start + at]) at++;
       if (at === length) return words[known - HEAD + NUMBER];
     }
     slots[slot] = this.#end + HEAD;
+    slots[slot + 1] = hash;
     return this.#append(source, start, length);
   }
 
@@ -60,22 +62,24 @@ export class KeyTable {
     words[entry + LENGTH] = length;
     words[entry + NUMBER] = this.count++;
     for (let at = 0; at < length; at++) words[entry + HEAD + at] = source[start + at];
-    if (2 * this.count >= this.#slots.length) this.#spread();
+    if (4 * this.count >= this.#slots.length) this.#spread();
     return this.count - 1;
   }
 
   /** Doubles the slots, whose number stays a power of two. */
   #spread(): void {
-    const size = Math.max(FEWEST_SLOTS, 2 * this.#slots.length);
-    const slots = this.#slots = new Int32Array(this.#memory.slots.reserve(4 * size), 0, size).fill(
-      0,
-    );
-    const words = this.#words;
-    for (let at = 0; at < this.#end; at += HEAD + words[at + LENGTH]) {
-      let slot = hashOf(words, at + HEAD, words[at + LENGTH]) & size - 1;
-      while (slots[slot] !== 0) slot = slot + 1 & size - 1;
-      slots[slot] = at + HEAD;
+    const [before, memory] = [this.#slots, new CountedMemory()];
+    const size = 2 * Math.max(FEWEST_SLOTS, before.length);
+    const slots = new Int32Array(memory.reserve(4 * size)).fill(0);
+    for (let from = 0; from < before.length; from += 2) {
+      if (before[from] === 0) continue;
+      let slot = before[from + 1] << 1 & size - 1;
+      while (slots[slot] !== 0) slot = slot + 2 & size - 1;
+      slots[slot] = before[from];
+      slots[slot + 1] = before[from + 1];
     }
+    this.#memory.slots.free();
+    [this.#slots, this.#memory.slots] = [slots, memory];
   }
 }
 
