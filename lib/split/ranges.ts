@@ -51,7 +51,7 @@ export function rangesFor(
   trial: Trial | undefined,
   { gives, fold, mostGroups: mostEach }: Split,
 ): { ranges: Range[]; mostGroups: number } | undefined {
-  const groups = trial ? groupsAmong(rows, trial) : 1;
+  const groups = trial ? groupsAmong(rows, trial) : mostEach;
   const { inAll, perGroup } = LEAST_RANGE_ROWS;
   const rangeRows = Math.max(inAll, perGroup * Math.min(groups, mostEach));
   const ranges = divided(span, Math.max(LEAST_RANGES, rows / rangeRows));

@@ -16,6 +16,9 @@ import { bigDatabase, copyOf, eventsDatabase } from "./workspace.ts";
 /** The least time between a server's reply and its next query. */
 const PAUSE_MS = 500;
 
+const ROUNDS = { most: 9, slow: 3 };
+const SLOW_ROUND_MS = 5_000;
+
 interface Running {
   contender: Contender;
   wire: Wire;
@@ -47,9 +50,10 @@ function checkAgreement(name: string, ours: Json[][], theirs: Json[][]): void {
 }
 
 /** They take turns, so that drift in the machine hits all. */
-async function measure(all: Running[], [, sql]: Work, rounds: number): Promise<Measured[]> {
+async function measure(all: Running[], [, sql]: Work): Promise<Measured[]> {
   const measured = all.map((): Measured => ({ times: [], calls: 0, tokens: 0 }));
-  for (let round = 1; round <= rounds; round++) {
+  for (let round = 1, rounds = ROUNDS.most; round <= rounds; round++) {
+    const startedAt = performance.now();
     const replies: Json[][] = [];
     for (const [at, { contender, wire }] of all.entries()) {
       await delay(PAUSE_MS / all.length);
@@ -57,6 +61,7 @@ async function measure(all: Running[], [, sql]: Work, rounds: number): Promise<M
       measured[at].times.push(ms);
       replies.push(results);
     }
+    if (round === 1 && performance.now() - startedAt > SLOW_ROUND_MS) rounds = ROUNDS.slow;
     if (round < rounds) continue;
     const rows = all.map(({ contender }, at) => replies[at].flatMap(contender.rowsOf));
     for (const [at, results] of replies.entries()) {
@@ -75,7 +80,6 @@ async function compare(
   title: string,
   source: string,
   works: Work[],
-  rounds: number,
 ): Promise<number[]> {
   await using stack = new AsyncDisposableStack();
   const all: Running[] = [];
@@ -88,7 +92,7 @@ async function compare(
   const row = table(title, "", ...names, "lead", "our first call", "tokens: ours, the peers'");
   const leads: number[] = [];
   for (const work of works) {
-    const measured = await measure(all, work, rounds);
+    const measured = await measure(all, work);
     const [{ calls, times: [first], tokens }, ...peers] = measured;
     const medians = measured.map(({ times }) => median(times));
     const theirs = [Math.min, Math.max].map((end) =>
@@ -123,7 +127,7 @@ async function benchFirstCalls(contenders: Contender[], path: string): Promise<v
 }
 
 export async function benchLight(): Promise<void> {
-  await compare("Sakila, median ms", join(DATA, "sakila.db"), SAKILA, 7);
+  await compare("Sakila, median ms", join(DATA, "sakila.db"), SAKILA);
 
   const contenders = [OURS, ...installPeers()];
   const path = copyOf(join(DATA, "sakila.db"), "start");
@@ -146,7 +150,7 @@ export async function benchLight(): Promise<void> {
 }
 
 async function benchLarge(title: string, source: string, works: Work[]): Promise<void> {
-  const leads = await compare(`${title}, median ms`, source, works, 3);
+  const leads = await compare(`${title}, median ms`, source, works);
   console.log(
     `\nGeometric mean of the leads on the fastest peer: ${figure(geometricMean(leads))}×`,
   );

@@ -21,6 +21,8 @@ import type { Reader } from "../job/reader.ts";
 import { leadRanges, type SharedErrand } from "./sharing.ts";
 import { errandFor, extentOf, firstRow, glance, isServedByIndex, pivotsFor } from "./survey.ts";
 
+const LIGHT_MERGE_GROUPS = 2_000;
+
 /** What is known of a query once it has compiled. */
 interface Compiled extends Omit<Read, "statement"> {
   names: string;
@@ -118,7 +120,9 @@ function inRanges(
   const groups = leadRanges(reader, errand, split.isSolitary ? undefined : callForHelp);
   values.set(PART_ROWS, groups.places.length);
   const told = split.forcedRows ? [`Read in ${errand.ranges.length} ranges.`] : [];
-  return { ...whole, notices: [...whole.notices, ...told], query: boundTo(merge, values), groups };
+  const isLight = split.isRoot && groups.places.length <= LIGHT_MERGE_GROUPS;
+  const query = { ...boundTo(merge, values), isLight };
+  return { ...whole, notices: [...whole.notices, ...told], query, groups };
 }
 
 /** Where groups are many and scattered, a walk through their index would leap about the table. */

@@ -23,10 +23,15 @@ const LEAST_SHARED_VALUES = 500;
 const LONGEST_PIVOT_BYTES = 200;
 /** Below this share of the table, an index is quicker than reading it all. */
 const LEAST_REACH = 1 / 4;
+/** If a range can give no more, they are worth merging whatever the data. */
+const FEW_GROUPS = 100;
 const TRIAL = { spots: 5, rows: 1_500 };
 
 export function firstRow(reader: Reader, query: Query): SqlValue[] {
-  return reader.run(query, ({ statement }) => statement.step() ? statement.row() : []);
+  return reader.run(
+    { ...query, isLight: true },
+    ({ statement }) => statement.step() ? statement.row() : [],
+  );
 }
 
 /**
@@ -104,7 +109,11 @@ export function errandFor(
   const [first, last] = extent.span;
   const chosen = forcedRows
     ? { ranges: divided(extent.span, extent.rows / forcedRows), mostGroups: Infinity }
-    : rangesFor(extent, mostGroups > 1 ? trialOf(reader, split, extent, part) : undefined, split);
+    : rangesFor(
+      extent,
+      mostGroups > FEW_GROUPS ? trialOf(reader, split, extent, part) : undefined,
+      split,
+    );
   const shares = Array.from(
     { length: PIVOTS.length + 1 },
     (_, at): Range => [first, last, BigInt(at)],
