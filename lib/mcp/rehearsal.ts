@@ -11,7 +11,7 @@ import { LIMITS } from "../limits.ts";
 import { Deadline } from "../pool/deadline.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Connection, READ_WRITE } from "../sqlite/ffi/connection.ts";
-import { buildIn } from "../sqlite/ffi/image.ts";
+import { buildIn, type Image } from "../sqlite/ffi/image.ts";
 import { ask } from "../door/ask.ts";
 import { hasCsvName } from "../sqlite/file/kind.ts";
 import { Client } from "./client.ts";
@@ -48,15 +48,20 @@ const DESCRIBING = defineTool({
 });
 
 export function rehearseSoon(services: Services): void {
-  const { pool } = services;
   setTimeout(async () => {
-    if (!pool.isUnused) return;
-    // Twice on this thread and once on a worker. A failure costs only the time that it would save.
-    for (const mainThreadMs of [MAIN_THREAD_MS, MAIN_THREAD_MS, 0]) {
-      await askSample(pool, mainThreadMs).catch(() => {});
-    }
+    if (!services.pool.isUnused) return;
+    // A failure costs only the time that it would save.
+    await askSamples(services.pool).catch(() => {});
     await describeFirstFile(services).catch(() => {});
   }, AFTER_MS);
+}
+
+/** Twice on this thread and once on a worker. */
+async function askSamples(pool: Pool): Promise<void> {
+  const image = { bytes: sampleBytes(), stamp: "rehearsal", notices: [] };
+  for (const mainThreadMs of [MAIN_THREAD_MS, MAIN_THREAD_MS, 0]) {
+    await askSample(pool, image, mainThreadMs).catch(() => {});
+  }
 }
 
 /** No client asked for it, so it has no audit record, and a file that is in use is left alone. */
@@ -77,8 +82,7 @@ async function describeFirstFile(services: Services): Promise<void> {
   });
 }
 
-async function askSample(pool: Pool, mainThreadMs: number): Promise<void> {
-  const image = { bytes: sampleBytes(), stamp: "rehearsal", notices: [] };
+async function askSample(pool: Pool, image: Image, mainThreadMs: number): Promise<void> {
   const targets = [{ name: "main", path: "", realPath: "", image }];
   const snapshot = new Snapshot(targets, pool, { account: {} }, { mainThreadMs });
   using deadline = new Deadline(LIMITS.timeoutMs);
