@@ -2,7 +2,7 @@
 import { LIMITS } from "../limits.ts";
 import { partsOf } from "../query/expressions.ts";
 import type { Expression, Scope, Source } from "../query/model.ts";
-import { spell, spellColumnOf, withCommonTables } from "../query/spelling.ts";
+import { clause, orderClause, spell, spellColumnOf, withCommonTables } from "../query/spelling.ts";
 import { quoteTable } from "../schema/spelling.ts";
 import { rowidOf } from "../schema/table.ts";
 import type { Inspection } from "./inspection.ts";
@@ -33,8 +33,6 @@ export function without(scope: Scope, ...parts: Expression[]): Scope {
 export function selecting(scope: Scope, columns: string[], variation: Variation = {}): string {
   const { where = spelled(scope.where), sample, swap, through = "rows" } = variation;
   const { from, select, groupBy, having } = scope;
-  const clause = (word: string, terms: string[], separator = ", "): string =>
-    terms.length > 0 ? ` ${word} ${terms.join(separator)}` : "";
   const sources = from && swap
     ? `${spell({ ...from, end: swap.source.start })} ${swap.sql} ${
       spell({ ...from, start: swap.source.end })
@@ -50,10 +48,7 @@ export function selecting(scope: Scope, columns: string[], variation: Variation 
   }
   if (scope.windows) sql += ` WINDOW ${spell(scope.windows)}`;
   if (/order|limit/.test(through) && select.scopes.length === 1) {
-    const terms = select.orderBy.map(({ expression, isDescending, nulls }) =>
-      `${spell(expression)}${isDescending ? " DESC" : ""}${nulls ? ` NULLS ${nulls}` : ""}`
-    );
-    sql += clause("ORDER BY", terms);
+    sql += orderClause(select, (term) => spell(term));
     if (through === "limit") {
       sql += clause(
         "LIMIT",

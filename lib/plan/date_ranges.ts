@@ -7,6 +7,7 @@ import { type Comparison, comparisonsIn } from "../query/predicates.ts";
 import { textOf } from "../query/spelling.ts";
 import { quoteTable } from "../schema/spelling.ts";
 import { quoteName, quoteText } from "../sql/tokens.ts";
+import { DAY } from "../times/time_reading.ts";
 
 type Unit = "day" | "month" | "year";
 
@@ -21,7 +22,6 @@ const UNITS: Record<string, Unit> = {
   "substr 1 4": "year",
   "date": "day",
 };
-const DAY = /^\d{4}-\d\d-\d\d$/;
 /** With an offset, the day in the text is not the one that date() gives. */
 const PLAIN_DATE = /^\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?$/;
 const SAMPLED_VALUES = 200;

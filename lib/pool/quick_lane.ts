@@ -3,7 +3,6 @@
 import { hasCode, ToolError } from "../errors.ts";
 import { valuesFor } from "../sql/parameters.ts";
 import { foldName } from "../sql/tokens.ts";
-import { LIMIT_LENGTH } from "../sqlite/ffi/connection.ts";
 import { programOf } from "../sqlite/ffi/query_plan.ts";
 import { StandIns } from "../sqlite/functions/stand_ins.ts";
 import { Control } from "../sqlite/job/control.ts";
@@ -119,9 +118,9 @@ export class QuickLane {
       );
       // What is bound already escapes the limit.
       if (!length || values.some((one) => `${one}`.length > length)) throw NOT_QUICK;
+      const usual = guard.connection.limitLength(length);
       using undo = new DisposableStack();
-      undo.defer(() => limitLength(guard, LONGEST_VALUE_BYTES));
-      limitLength(guard, length);
+      undo.defer(() => void guard.connection.limitLength(usual));
       const result = work();
       const status = sqlite.sqlite3_extended_errcode(guard.connection.handle);
       if (![OK, ROW, DONE, INTERRUPT].includes(status)) throw NOT_QUICK;
@@ -145,7 +144,7 @@ export class QuickLane {
         null,
       );
     lookEvery(MOST_INSTRUCTIONS_PER_LOOK);
-    limitLength(guard, LONGEST_VALUE_BYTES);
+    connection.limitLength(LONGEST_VALUE_BYTES);
     sqlite.sqlite3_limit(connection.handle, LIMIT_VDBE_OP, LONGEST_PROGRAM);
     connection.refusesVirtualTables = true;
     addFunctions(connection);
@@ -156,8 +155,4 @@ export class QuickLane {
     if (pageCount > MOST_PAGES) throw new ToolError("too_large", "The file has too many pages.");
     lookEvery(Math.min(MOST_INSTRUCTIONS_PER_LOOK, Math.ceil(PAGES_PER_LOOK / pageCount)));
   }
-}
-
-function limitLength({ connection }: Guard, bytes: number): void {
-  sqlite.sqlite3_limit(connection.handle, LIMIT_LENGTH, bytes);
 }

@@ -61,3 +61,15 @@ export function withCommonTables({ withs }: Select, sql: string): string {
     sql,
   );
 }
+
+/** Nothing if there are no terms. */
+export function clause(word: string, terms: string[], separator = ", "): string {
+  return terms.length > 0 ? ` ${word} ${terms.join(separator)}` : "";
+}
+
+export function orderClause({ orderBy }: Select, write: (term: Expression) => string): string {
+  const terms = orderBy.map(({ expression, isDescending, nulls }) =>
+    `${write(expression)}${isDescending ? " DESC" : ""}${nulls ? ` NULLS ${nulls}` : ""}`
+  );
+  return clause("ORDER BY", terms);
+}

@@ -1,12 +1,12 @@
 // The SQL that runs on one range.
 import { integerOf, referencesIn } from "../query/expressions.ts";
 import type { Expression, Select, Source } from "../query/model.ts";
-import { textOf } from "../query/spelling.ts";
+import { clause, orderClause, textOf } from "../query/spelling.ts";
 import { keyAliasOf } from "../schema/table.ts";
 import { FIRST, LAST, PIVOTS, SHARE, type Split } from "../sql/split.ts";
 import { foldName } from "../sql/tokens.ts";
 import type { Columns } from "./columns.ts";
-import { clause, type Edit, rowidIn, unindexed, writerOf } from "./rewriting.ts";
+import { type Edit, rowidIn, unindexed, writerOf } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
 
 /** A SELECT being split over one of its sources. */
@@ -44,11 +44,8 @@ export function partOf(
   const { fold, outputs } = columns;
 
   if (!scope.isAggregate) {
-    const order = scope.select.orderBy.map(({ expression, isDescending, nulls }) =>
-      `${write(expression)}${isDescending ? " DESC" : ""}${nulls ? ` NULLS ${nulls}` : ""}`
-    );
     const mostRows = rowsWantedBy(scope.select);
-    const best = mostRows < Infinity ? `${clause("ORDER BY", order)} LIMIT ${mostRows}` : "";
+    const best = mostRows < Infinity ? `${orderClause(scope.select, write)} LIMIT ${mostRows}` : "";
     return { reach, mostGroups: mostRows, part: `SELECT ${outputs} ${rows}${best}` };
   }
 

@@ -31,11 +31,6 @@ export function writerOf({ script }: Span, edits: Edit[]): Writer {
   return write;
 }
 
-/** Nothing if there are no terms. */
-export function clause(word: string, terms: string[], separator = ", "): string {
-  return terms.length > 0 ? ` ${word} ${terms.join(separator)}` : "";
-}
-
 export function rowidIn({ label, table }: Source): string {
   return `${quoteName(label)}.${rowidOf(table!)}`;
 }

@@ -82,10 +82,7 @@ function hasNoWholeReal(expression: Expression): boolean {
   }
   if (isCall(expression, "iif")) return args.length === 3 && args.slice(1).every(hasNoWholeReal);
   if (isOperation(expression, "CASE", "CASE OF")) {
-    const branches = args.slice(expression.operator === "CASE" ? 0 : 1);
-    return branches.every((one, at) =>
-      at % 2 === 0 && at < branches.length - 1 || hasNoWholeReal(one)
-    );
+    return choiceIn(expression)!.arms.every(({ then }) => hasNoWholeReal(then));
   }
   return expression.kind !== "subquery" && !isCall(expression, "unixepoch") &&
     /text|integer/.test(kindOf(expression) ?? "");

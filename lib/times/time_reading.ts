@@ -1,5 +1,7 @@
 import type { SqlValue } from "../sql/values.ts";
 
+/** A day as SQLite writes it. */
+export const DAY = /^\d{4}-\d\d-\d\d$/;
 export const DAY_MS = 86_400_000;
 
 /** A few stray values do not hide a column's format. */

@@ -15,9 +15,10 @@ import { affinityOf } from "../../query/types.ts";
 import { quoteTable } from "../../schema/spelling.ts";
 import { quoteText } from "../../sql/tokens.ts";
 import type { TimeReading } from "../../times/stored_times.ts";
+import { DAY } from "../../times/time_reading.ts";
 import type { Inspection } from "../inspection.ts";
 import { quoted, shown } from "../wording.ts";
-import { DATE_WRITERS, type Dated, datedOf, DAY, DAY_OR_TIME, remedy, storage } from "./dated.ts";
+import { DATE_WRITERS, type Dated, datedOf, DAY_OR_TIME, remedy, storage } from "./dated.ts";
 
 /** As Unix seconds: 2001 to 2033. */
 const PLAUSIBLE_SECONDS = [1e9, 2e9];

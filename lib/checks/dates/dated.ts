@@ -9,7 +9,6 @@ import { quoted, shown } from "../wording.ts";
 
 const LONGEST_REMEDY = 550;
 
-export const DAY = /^\d{4}-\d\d-\d\d$/;
 export const DAY_OR_TIME = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$/;
 
 /** The functions that give a date as SQLite writes one. */

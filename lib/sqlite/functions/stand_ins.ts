@@ -2,9 +2,9 @@
 // statements that need it. SQLite cannot give its own function back, so the connection is then spent.
 import { ToolError } from "../../errors.ts";
 import type { Query } from "../../sql/values.ts";
-import { type Connection, LIMIT_LENGTH } from "../ffi/connection.ts";
+import type { Connection } from "../ffi/connection.ts";
 import { BUSY } from "../ffi/result_codes.ts";
-import { cString, sqlite } from "../ffi/symbols.ts";
+import { cString } from "../ffi/symbols.ts";
 import { type Definition, scalar } from "./call.ts";
 import { COSTLY, safeLengthFor } from "./costs.ts";
 import { JSON_READERS } from "./json.ts";
@@ -66,8 +66,8 @@ export class StandIns {
     const length = safeLengthFor(native());
     this.#add(native().filter((use) => BY_NAME.get(use.name)!.isNeeded?.(use, length)));
     return (run) => {
-      const usual = this.#limitLength(-1);
-      this.#limitLength(Math.min(usual, length));
+      const usual = this.connection.limitLength(-1);
+      this.connection.limitLength(Math.min(usual, length));
       try {
         return run();
       } catch (error) {
@@ -76,13 +76,9 @@ export class StandIns {
         );
         throw mending.length > 0 ? new Again(mending) : error;
       } finally {
-        this.#limitLength(usual);
+        this.connection.limitLength(usual);
       }
     };
-  }
-
-  #limitLength(bytes: number): number {
-    return sqlite.sqlite3_limit(this.connection.handle, LIMIT_LENGTH, bytes);
   }
 
   #add(uses: Use[]): void {
