@@ -67,7 +67,8 @@ export function libraryPath(): string {
 export function openLibrary<const S extends Deno.ForeignLibraryInterface>(
   symbols: S,
 ): Deno.DynamicLibrary<S>["symbols"] {
-  return Deno.dlopen(libraryPath(), symbols).symbols;
+  // V8 keeps Deno's object as a hash table, in which each call would be looked up.
+  return { ...Deno.dlopen(libraryPath(), symbols).symbols };
 }
 
 /** Something that SQL can use, and the first version of SQLite that has it. */

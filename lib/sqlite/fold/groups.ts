@@ -11,7 +11,7 @@ import { Sums, type SumsData } from "./sums.ts";
 
 /** So many bytes weigh as much as a group. */
 const BYTES_PER_GROUP = 128;
-const WEIGH_EVERY_ROWS = 256;
+const BATCH_ROWS = 256;
 
 type Rowid = number | bigint | null;
 
@@ -44,7 +44,7 @@ export class Groups {
   static partOf(statement: Statement, fold: Fold, mostGroups: number): Part {
     using groups = new Groups(fold, mostGroups);
     using counted = new KeyTable();
-    while (statement.step()) groups.#addRow(statement, counted);
+    while (groups.#addBatch(statement, counted)) groups.#weigh();
     const { rowCount, places, rowids, sums, extremes } = groups;
     return { rowCount, keys: groups.#keys.entries.slice(), places, rowids, sums, extremes };
   }
@@ -70,6 +70,15 @@ export class Groups {
     this.#keys[Symbol.dispose]();
   }
 
+  /** False at the end. V8 would compile one long loop midway, and drop that code at each range's end. */
+  #addBatch(statement: Statement, counted: KeyTable): boolean {
+    for (let left = BATCH_ROWS; left > 0; left--) {
+      if (!statement.step()) return false;
+      this.#addRow(statement, counted);
+    }
+    return true;
+  }
+
   // These run for each row of the table, where a closure or an iterator would show.
   #addRow(statement: Statement, counted: KeyTable): void {
     const { keys, extremes, showsExtreme, distinct, sums } = this.fold;
@@ -90,7 +99,7 @@ export class Groups {
     for (let at = 0; at < sums.length; at++) {
       this.sums[OWN_SUMS + at].addValue(group, statement, sums[at]);
     }
-    if (++this.rowCount % WEIGH_EVERY_ROWS === 0) this.#weigh();
+    this.rowCount++;
   }
 
   /** True if the row has the first of them. */
