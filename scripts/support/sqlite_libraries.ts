@@ -8,9 +8,9 @@ import { ROOT } from "./folders.ts";
 const BUILDS = [{
   system: { os: "linux", arch: "x86_64" },
   platform: "linux-64",
-  version: "3.53.4=h0737f62_103",
+  version: "3.54.1=h0737f62_100",
   file: "lib/libsqlite3.so.0",
-  sha256: "3ebca79fbff108831b8b49910f3bbc7321e9b231b0963783d67c879972299aad",
+  sha256: "33e8087aa15d2c337a7508dd559d472ff96ba0061a2d6fc0dfa90810125642eb",
 }, {
   system: { os: "linux", arch: "aarch64" },
   platform: "linux-aarch64",
