@@ -137,6 +137,7 @@ import sqlite_hide_stand_in_tables from "../sqlite/hide/stand_in_tables.ts" with
 import sqlite_hide_virtual_tables from "../sqlite/hide/virtual_tables.ts" with { type: "text" };
 import sqlite_job_control from "../sqlite/job/control.ts" with { type: "text" };
 import sqlite_job_job_runner from "../sqlite/job/job_runner.ts" with { type: "text" };
+import sqlite_job_mapping from "../sqlite/job/mapping.ts" with { type: "text" };
 import sqlite_job_reader from "../sqlite/job/reader.ts" with { type: "text" };
 import sqlite_job_tuning from "../sqlite/job/tuning.ts" with { type: "text" };
 import sqlite_operations_all from "../sqlite/operations/all.ts" with { type: "text" };
@@ -314,6 +315,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/hide/virtual_tables.ts": sqlite_hide_virtual_tables,
   "sqlite/job/control.ts": sqlite_job_control,
   "sqlite/job/job_runner.ts": sqlite_job_job_runner,
+  "sqlite/job/mapping.ts": sqlite_job_mapping,
   "sqlite/job/reader.ts": sqlite_job_reader,
   "sqlite/job/tuning.ts": sqlite_job_tuning,
   "sqlite/operations/all.ts": sqlite_operations_all,

@@ -100,6 +100,11 @@ export class Connection {
     }
   }
 
+  /** It is in no transaction. */
+  get isIdle(): boolean {
+    return sqlite.sqlite3_get_autocommit(this.handle) !== 0;
+  }
+
   placeOf(name?: string): number {
     return placeAmong(this.names, name);
   }

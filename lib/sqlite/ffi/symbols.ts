@@ -12,6 +12,7 @@ export const sqlite = openLibrary({
 
   sqlite3_open_v2: { parameters: ["buffer", "buffer", "i32", "pointer"], result: "i32" },
   sqlite3_close_v2: { parameters: ["pointer"], result: "i32" },
+  sqlite3_get_autocommit: { parameters: ["pointer"], result: "i32" },
   sqlite3_limit: { parameters: ["pointer", "i32", "i32"], result: "i32" },
   sqlite3_file_control: { parameters: ["pointer", "buffer", "i32", "buffer"], result: "i32" },
   sqlite3_set_authorizer: { parameters: ["pointer", "function", "pointer"], result: "i32" },

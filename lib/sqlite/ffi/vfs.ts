@@ -5,7 +5,7 @@ import type { Connection } from "./connection.ts";
 import { BUSY, OK, sqliteError } from "./result_codes.ts";
 import { cString, pointerFrom, readCString, sqlite } from "./symbols.ts";
 
-const FILE_POINTER = 7;
+const [FILE_POINTER, MAPPED_SIZE] = [7, 18];
 const [NO_LOCK, SHARED_LOCK] = [0, 1];
 const SHORT_READ = 522;
 /** Newer versions want this much to lie mapped beyond what is fetched. */
@@ -60,6 +60,7 @@ interface FileMethods {
   lock: Method<["pointer", "i32"]>;
   unlock: Method<["pointer", "i32"]>;
   checkReserved: Method<["pointer", "buffer"]>;
+  control: Method<["pointer", "i32", "buffer"]>;
   mapShared: Method<["pointer", "i32", "i32", "i32", "buffer"]>;
   unmapShared: Method<["pointer", "i32"]>;
   fetch: Method<["pointer", "i64", "i32", "buffer"]>;
@@ -76,6 +77,7 @@ function methodsOf(file: Deno.PointerObject): FileMethods {
     lock: method(table, 56, ["pointer", "i32"]),
     unlock: method(table, 64, ["pointer", "i32"]),
     checkReserved: method(table, 72, ["pointer", "buffer"]),
+    control: method(table, 80, ["pointer", "i32", "buffer"]),
     mapShared: method(table, 104, ["pointer", "i32", "i32", "i32", "buffer"]),
     unmapShared: method(table, 128, ["pointer", "i32"]),
     fetch: method(table, 136, ["pointer", "i64", "i32", "buffer"]),
@@ -138,6 +140,11 @@ export class VfsFile {
     );
     if (address !== null) this.#methods.unfetch.call(this.#file, 0n, address);
     return address;
+  }
+
+  /** Unlike the pragma that does this, it cannot be interrupted. */
+  unmap(): void {
+    this.#methods.control.call(this.#file, MAPPED_SIZE, new BigInt64Array(1));
   }
 
   /** Where a part of the -shm is mapped, once for the whole process; null if no writer has it open. */

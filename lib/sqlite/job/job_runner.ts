@@ -5,6 +5,7 @@ import type { Manner } from "../file/database_file.ts";
 import { OpenFiles } from "../file/open_files.ts";
 import { StandIns } from "../functions/stand_ins.ts";
 import type { Guard } from "../guard/guard.ts";
+import { Mapping } from "./mapping.ts";
 import { Reader } from "./reader.ts";
 import { sqlite } from "../ffi/symbols.ts";
 import { fileChanged, type NamedTarget } from "../file/target.ts";
@@ -54,6 +55,7 @@ export interface Hooks {
 
 /** Runs one job at a time, all on one snapshot until that is released. */
 export class JobRunner {
+  readonly #mapping: Mapping;
   #files?: OpenFiles;
   /** Set while a snapshot is held. */
   #guard?: Guard;
@@ -61,7 +63,9 @@ export class JobRunner {
   #lastUsedAt = 0;
   #lingerTimer?: ReturnType<typeof setTimeout>;
 
-  constructor(readonly control: Control, readonly hooks: Hooks) {}
+  constructor(readonly control: Control, readonly hooks: Hooks) {
+    this.#mapping = new Mapping(control);
+  }
 
   run<T>(visit: Visit, work: (reader: Reader) => T): Outcome<T> {
     let outcome: Outcome<T>;
@@ -72,9 +76,10 @@ export class JobRunner {
         return { failure: fileChanged().failure, isStale: true };
       }
       this.control.arm(guard.connection.handle);
-      const reader = new Reader(this.#files!, guard, this.control, visit);
+      const reader = new Reader(this.#files!, guard, this.control, this.#mapping, visit);
+      const standIns = StandIns.of(guard.connection);
       outcome = {
-        output: StandIns.of(guard.connection).repeating(this.control, () => work(reader)),
+        output: this.#mapping.during(() => standIns.repeating(this.control, () => work(reader))),
       };
     } catch (error) {
       outcome = { failure: failureOf(error) };
@@ -103,6 +108,7 @@ export class JobRunner {
 
   #begin({ targets, insists }: Visit): Guard {
     const manner = { insists, onChosen: this.hooks.onChosen };
+    this.#mapping.remove();
     const lingering = this.#files?.are(targets) && this.#files.begin(manner);
     if (lingering) return lingering;
     this.#close();
@@ -127,6 +133,7 @@ export class JobRunner {
   }
 
   #close(): void {
+    this.#mapping.remove();
     this.#files?.close();
     this.#files = this.#guard = undefined;
     this.#mayLinger = CAN_LINGER;

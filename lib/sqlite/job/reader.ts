@@ -1,5 +1,6 @@
 import { hasCode, ToolError } from "../../errors.ts";
 import type { Control } from "./control.ts";
+import type { Mapping } from "./mapping.ts";
 import type { OpenFile } from "../file/database_file.ts";
 import type { OpenFiles } from "../file/open_files.ts";
 import { StandIns } from "../functions/stand_ins.ts";
@@ -24,6 +25,7 @@ export class Reader {
     readonly files: OpenFiles,
     readonly guard: Guard,
     readonly control: Control,
+    readonly mapping: Mapping,
     { focus, deadline }: { focus: number; deadline: number },
   ) {
     this.file = files.all[focus];
@@ -55,7 +57,11 @@ export class Reader {
 
   #statement<T>(query: Query, work: () => T): T {
     this.requireWanted();
-    return this.supervise ? this.supervise(query, work) : work();
+    try {
+      return this.supervise ? this.supervise(query, work) : work();
+    } finally {
+      this.mapping.removeIfIdle();
+    }
   }
 
   /** Does work that may be given up: nothing comes back if it takes much more than `ms`. */

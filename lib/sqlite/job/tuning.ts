@@ -5,12 +5,8 @@ import { LIMITS } from "../../limits.ts";
 import type { Read } from "../guard/guard.ts";
 import { planSteps } from "../ffi/query_plan.ts";
 import type { Reader } from "./reader.ts";
-import { keywordOf, quoteName, tokenize } from "../../sql/tokens.ts";
+import { keywordOf, tokenize } from "../../sql/tokens.ts";
 import type { Query } from "../../sql/values.ts";
-import { VfsFile } from "../ffi/vfs.ts";
-
-/** Only there is a mapped file guarded against being cut short. */
-const CAN_MAP = Deno.build.os === "linux";
 
 /** Unless the file is mapped, SQLite 3.53 asks the system for each cell past a row's first page. */
 const MANY_COLUMNS = 200;
@@ -29,7 +25,7 @@ export function tuned<T>(
   tuning: Tuning,
   work: () => T,
 ): T {
-  const { guard, control, files: { largest: file } } = reader;
+  const { guard, control, mapping, files: { largest: file } } = reader;
   const isHeavy = file.size >= LIMITS.largeFileBytes || statement.columnCount >= MANY_COLUMNS;
   if (!isHeavy || query.isLight || findings.pragma) return work();
   // SQLite refuses to move temporary tables once a query has named the temp schema.
@@ -43,27 +39,16 @@ export function tuned<T>(
     sortsFor("ORDER BY") && !tokenize(query.sql).some((token) => keywordOf(token) === "LIMIT");
   tuning.usesMemory = !sorts && steps.some(({ isTemporary }) => isTemporary);
 
-  using undo = new DisposableStack();
-  undo.defer(() => control.arm(guard.connection.handle));
-  const setFor = (pragma: string, value: number): void => {
-    set(`${pragma} = ${value}`);
-    undo.defer(() => set(`${pragma} = 0`));
-  };
-  if (tuning.usesMemory) setFor("temp_store", 2);
-  if (CAN_MAP && !file.target.image) {
-    const length = Math.min(file.size, LIMITS.mappedBytes);
-    // Without a name it would map every file, and only one mapping is watched.
-    const mmapSize = `${quoteName(file.target.name)}.mmap_size`;
-    setFor(mmapSize, length);
-    const address = new VfsFile(guard.connection, file.target.name).mapping(length);
-    if (address === null) set(`${mmapSize} = 0`);
-    control.publishMapping(address, length);
-    undo.defer(() => control.publishMapping(null, 0));
-  }
-  // The connection outlives an interrupted job, so no interrupt may reach the undoing.
-  undo.defer(() => {
+  guard.unchecked((connection) => mapping.add(connection, file));
+  if (!tuning.usesMemory) return work();
+  set("temp_store = 2");
+  try {
+    return work();
+  } finally {
+    // The connection outlives an interrupted job, so no interrupt may reach the undoing.
     control.arm(null);
     statement.reset();
-  });
-  return work();
+    set("temp_store = 0");
+    control.arm(guard.connection.handle);
+  }
 }
