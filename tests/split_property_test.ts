@@ -5,7 +5,7 @@ import { outcomeOf, startSplitting } from "../scripts/support/splitting.ts";
 import { Folder, serverCommand, Session } from "./support/serving.ts";
 
 const [FIRST_SEED, FILES] = (Deno.env.get("SPLIT_SEEDS") ?? "1 10").split(" ").map(Number);
-const QUERIES_PER_FILE = 80;
+const QUERIES_PER_FILE = 120;
 
 // The reals are sums of few powers of two, so that no order of adding rounds.
 const SMALL = ["NULL", "0", "1", "2", "3", "-1", "7"];
@@ -61,11 +61,16 @@ function databaseSql(random) {
     INSERT INTO d VALUES (1, 'x', 'q'), (2, 'y', 'Q'), (3, 'x', 1), (4, NULL, 1.0), (5, 'z', 2);
     CREATE TABLE e (k, w); INSERT INTO e VALUES (2, 5), (1, 1), (2, 3), (1, 1.0), (9, NULL);
     CREATE INDEX e_k ON e (k);
+    CREATE VIEW wide AS SELECT t.*, name, lower(n) AS low FROM t JOIN d USING (k) WHERE name <> 'y';
+    CREATE VIEW sparse AS SELECT t.*, tag, 1 AS one FROM t LEFT JOIN d l ON l.k = t.i;
     ${
     INDEXES.filter(() => random.between(0, 2) === 0)
       .map((on, at) => `CREATE INDEX i${at} ON ${on};`).join("")
   } ${random.pick(["", "ANALYZE"])}`;
 }
+
+const PICKED = `picked AS (SELECT *, s COLLATE NOCASE AS a, upper(n) AS b, CAST(m AS REAL) AS c,
+  strftime('%Y-%m', y) AS f FROM t AS own WHERE a IS NOT 'b' AND id <> :one)`;
 
 function querySql(random) {
   const some = (least, most, make) => Array.from({ length: random.between(least, most) }, make);
@@ -81,6 +86,10 @@ function querySql(random) {
     ["t JOIN e ON e.k = t.k", "w"],
     ["t LEFT JOIN d USING (k)", "name", "k", "t.rowid", "d.rowid"],
     ["t JOIN d ON d.k = t.k JOIN d d2 ON d2.k = d.k + 1", "d.name", "d2.name", "d2.tag"],
+    ["wide t", "name", "low"],
+    ["sparse t JOIN d ON d.k = t.k", "t.tag", "one", "name"],
+    ["picked t", "a", "b", "c", "f"],
+    ["(SELECT *, a || 'x' AS z FROM picked WHERE b LIKE 'a%' OR i > 0) t", "a", "b", "c", "z"],
   ]);
   const column = () => random.pick([..."iirssnpmug", "id", "t.k", ...joined]);
   const value = () => {
@@ -99,7 +108,7 @@ function querySql(random) {
     `${value()} > 0`, `${value()} = 'a'`, `${column()} IS NOT NULL`, "i IN (1, 2, 7)", "i = :one",
     "s LIKE 'a%'", "i = 99", "id % 3 = 0 OR i = 2", "(i, s) = (1, 'a')", "date('now') > '2000'",
     "EXISTS (SELECT 1 FROM d x WHERE x.k = t.i)", "i > (SELECT min(k) FROM d x)", `s <> "b"`,
-    "strftime('%Y', y) = '2024'", "strftime('%m', y) <> 3",
+    `lower(${column()}) LIKE '%A%'`, `upper(${column()}) NOT LIKE 'É'`, "strftime('%Y', y) = '2024'", "strftime('%m', y) <> 3",
     "NOT EXISTS (SELECT 1 FROM d x WHERE x.k = c0 AND t.i > 0)",
   ]);
   const aggregate = () => {
@@ -136,8 +145,8 @@ function querySql(random) {
     `${keys[0] ?? 1} = '1'`,
     `typeof(${keys[0] ?? 1}) <> 'real'`,
   ]);
-  const select =
-    `SELECT ${maybe("DISTINCT ", 12)}${
+  const select = (from.includes("picked") ? `WITH ${PICKED} ` : "") +
+    `SELECT ${maybe("DISTINCT ", isAggregate ? 12 : 2)}${
       results.map((one, at) => aliases[at] ? `${one} AS ${aliases[at]}` : one)
     }${isNested ? "" : maybe(random.pick([", *", ", t.*"]), 4)} FROM ${from}` +
     maybe(` WHERE ${some(1, 2, condition).join(" AND ")}`) +

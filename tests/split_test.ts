@@ -9,7 +9,8 @@ const SALES = `
   CREATE TABLE sale (id INTEGER PRIMARY KEY, shop INTEGER, cents INTEGER, day TEXT, secret TEXT);
   INSERT INTO sale ${numbers(3000)}
     SELECT i, i * 7 % 20 + 1, i * 31 % 1000, date('2024-01-01', (i % 400) || ' days'), 's' || i FROM n;
-  CREATE INDEX sale_shop ON sale (shop)`;
+  CREATE INDEX sale_shop ON sale (shop);
+  CREATE VIEW placed AS SELECT city, cents, day FROM sale JOIN shop ON shop.id = shop`;
 const SLOW =
   "SELECT sum(a.cents) FROM sale a CROSS JOIN sale b ON b.id > 0 CROSS JOIN sale c ON c.id > 0";
 
@@ -59,6 +60,23 @@ Deno.test("a query in ranges", async (t) => {
     );
   });
 
+  await t.step("reads through plain views, CTEs and subqueries", async () => {
+    await check("SELECT city, sum(cents) FROM placed GROUP BY city", true);
+    await check("SELECT DISTINCT substr(day, 1, 7) FROM placed ORDER BY 1", true);
+    await check(
+      `WITH dear AS (SELECT cents / 100 AS band, day FROM sale WHERE cents > ?)
+       SELECT band, max(day) FROM (SELECT * FROM dear WHERE day > '2024-03') GROUP BY band`,
+      true,
+      [500],
+    );
+    await check("SELECT count(*) FROM (SELECT day FROM sale LIMIT 70) WHERE day > '2024'", false);
+    await check("WITH sale AS (SELECT 1 AS shop) SELECT max(day), min(city) FROM placed", false);
+    await check(
+      `SELECT "cents + 1", count(*) FROM (SELECT cents + 1 FROM sale) GROUP BY 1 LIMIT 3`,
+      false,
+    );
+  });
+
   await t.step("runs whole where the result could differ, or an index has it", async () => {
     await check("SELECT group_concat(cents) FROM sale WHERE id % 500 = 0", false);
     await check("SELECT count(*) FROM sale WHERE random() IS NOT NULL", false);
@@ -92,7 +110,10 @@ Deno.test("a query in ranges", async (t) => {
 
   await t.step("hides what is hidden", async () => {
     const sql = "SELECT shop, max(secret) FROM sale GROUP BY shop";
-    equal((await session.failure("execute_sql", { sql })).code, "permission_denied");
+    for (const from of ["sale", "(SELECT * FROM sale)"]) {
+      const { code } = await session.failure("execute_sql", { sql: sql.replace("sale", from) });
+      equal(code, "permission_denied");
+    }
   });
 
   await t.step("stops at its deadline, and leaves no lock", async () => {
@@ -189,6 +210,8 @@ Deno.test("a fold tells values apart, and puts them together, as SQLite does", a
     const text = `strftime('${format}', v)`;
     await check(`SELECT min(${text}), max(${text}), count(*) FROM $ GROUP BY ${text}`, "t", true);
   }
+  await check("SELECT count(*) FROM $ WHERE upper(v) LIKE 'a%' OR lower(v) LIKE '1'", "t", true);
+  await check("SELECT lower(v) AS k, count(*) FROM $ WHERE k LIKE '%' GROUP BY k", "t", true);
   await check("SELECT length(v), count(*) FROM $ GROUP BY v", "long", false);
 });
 
@@ -251,6 +274,7 @@ Deno.test("a large file gives the same rows by whichever way its data suggests",
       "SELECT run, sum(ms) AS t FROM visit GROUP BY run ORDER BY t DESC LIMIT 50",
       "SELECT kind, count(DISTINCT user), sum(ms) FROM visit GROUP BY kind",
       "SELECT ms, count(DISTINCT kind) FROM visit GROUP BY ms ORDER BY 2 DESC LIMIT 50",
+      "SELECT count(DISTINCT user) FROM visit WHERE ms < 50",
       "SELECT kind, sum(ms) FROM visit WHERE user > 100 GROUP BY kind",
       "SELECT kind, sum(ms) FROM visit WHERE user < 100 GROUP BY kind",
       "SELECT id, ms FROM visit ORDER BY ms DESC LIMIT 10 OFFSET 5",

@@ -1,6 +1,6 @@
 // SQLite counts its memory under one lock. Threads that take some for each row wait on each other
 // so much that two are slower than one, so a range avoids that where it can, or is read alone.
-import { isCall, partsOf, textValueOf } from "../query/expressions.ts";
+import { isCall, isOperation, partsOf, textValueOf } from "../query/expressions.ts";
 import type { Expression } from "../query/model.ts";
 import type { Edit } from "./rewriting.ts";
 
@@ -22,12 +22,30 @@ const PIECES = new Map<unknown, [name: string, start: number, length: number]>([
 ]);
 
 export function allocates(part: Expression): boolean {
-  return isCall(part, ...ALLOCATING) && withoutAllocation(part).length === 0 ||
-    isCall(part, ...ALLOCATING_WITH_TWO_ARGUMENTS) && part.args.length === 2;
+  return isCall(
+    part,
+    ...ALLOCATING,
+    ...part.args.length === 2 ? ALLOCATING_WITH_TWO_ARGUMENTS : [],
+  );
 }
 
-/** Another way to write it that gives the very same value, if there is one. */
+/** Other ways to write such calls that give the very same result. */
 export function withoutAllocation(part: Expression): Edit[] {
+  return isOperation(part, "LIKE", "NOT LIKE") ? inAnyCase(part) : asPiece(part);
+}
+
+/** LIKE ignores the case of the letters that lower() changes, unless the library has ICU. */
+function inAnyCase({ args: [subject], start }: Expression): Edit[] {
+  // One that lies elsewhere is an alias, and is shown too.
+  if (!isCall(subject, "lower", "upper") || subject.start < start) return [];
+  const [argument] = subject.args;
+  if (!argument || partsOf(argument).some(allocates)) return [];
+  const text: Edit["text"] = (write) =>
+    `iif(lower('É') = 'É', CAST(${write(argument)} AS TEXT), ${subject.name}(${write(argument)}))`;
+  return [{ span: subject, text }];
+}
+
+function asPiece(part: Expression): Edit[] {
   const [format, ...time] = isCall(part, "strftime") ? part.args : [];
   const piece = time.length > 0 && PIECES.get(textValueOf(format));
   // The arguments are written twice, which nesting would double again and again.
@@ -39,5 +57,5 @@ export function withoutAllocation(part: Expression): Edit[] {
     return `coalesce(nullif(max(substr(${name}(${args}), ${start}, ${length}), '0'), '0'),
       strftime(${write(format)}, ${args}))`;
   };
-  return [{ start: part.start, end: part.end, text }];
+  return [{ span: part, text }];
 }

@@ -12,7 +12,8 @@ import {
   PARTS_LABEL,
   ROW_COUNT,
 } from "../sql/split.ts";
-import { type Edit, rowidIn, type Writer } from "./rewriting.ts";
+import { rowidIn, tablesOf } from "./derived.ts";
+import type { Edit, Writer } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
 import { isFlag } from "./values.ts";
 
@@ -41,19 +42,19 @@ export class Columns {
         !one.isDistinct
       );
     const left = aggregates.filter(({ isDistinct }) => isDistinct && !isShared);
-    const rowids = reread.map((source) => this.#output(rowidIn(source)));
-    const keys = scope.isAggregate
-      ? [...scope.groupBy, ...left.flatMap(({ args }) => args)]
+    const rowids = reread.flatMap(tablesOf).map((one) => this.#output(rowidIn(scope, one)));
+    const keys = scope.isAggregate || scope.isDistinct
+      ? [...shape.keys, ...left.flatMap(({ args }) => args)]
         .map((key) => this.#output(`(${write(key).trim()})`))
       : rowids;
     this.fold = { rowids, keys, sums: [], extremes: [], showsExtreme: showsRowOrder };
     this.merging = aggregates.filter((call) => !left.includes(call))
-      .map((call) => ({ start: call.start, end: call.end, text: this.#merged(call, write) }));
+      .map((call) => ({ span: call, text: this.#merged(call, write) }));
   }
 
   /** How the merge reads the rowid of a group's row in this table. */
-  rowidOf(source: Source): string {
-    return read(PART_CELL, this.shape.reread.indexOf(source));
+  rowidOf(stored: Source): string {
+    return read(PART_CELL, this.shape.reread.flatMap(tablesOf).indexOf(stored));
   }
 
   #output(sql: string): number {

@@ -39,6 +39,7 @@ function isRowSettled({ results }: Scope, extremes: Call[]): boolean {
 function hasBareColumn({ groupBy }: Scope, later: Expression[]): boolean {
   const isKey = (part: Expression): boolean => groupBy.some((key) => isSame(key, part));
   const hasOneRow = (source: Source): boolean => {
+    if (source.select) return false;
     const names = referencesIn(groupBy.filter(({ kind }) => kind === "column"))
       .filter((key) => key.source === source && !key.field.column!.nullable)
       .map(({ field }) => field.name);

@@ -4,50 +4,57 @@ import { textOf } from "../query/spelling.ts";
 import type { Split } from "../sql/split.ts";
 import { foldName, keywordOf, quoteName } from "../sql/tokens.ts";
 import { PARTS } from "./columns.ts";
+import { labelOf, opened, rowidIn, tablesOf } from "./derived.ts";
 import type { Recasting } from "./part.ts";
-import { type Edit, rowidIn, unindexed, writerOf } from "./rewriting.ts";
+import { type Edit, unindexed, writerOf } from "./rewriting.ts";
 import { isQualified } from "./shape.ts";
 import { isExact } from "./values.ts";
 
 export function mergesOf(
   { shape, source, edits, columns }: Recasting,
 ): Pick<Split, "merge" | "mergeAsIndexed" | "scanAsIndexed"> {
-  const { scope, tail, reread, hasWindow } = shape;
+  const { scope, layers, tables, tail, reread, hasWindow } = shape;
   const { script, select, groupBy } = scope;
   const whole = (inside: Edit[]): string =>
-    writerOf(scope, [...inside, ...edits])({ script, start: 0, end: script.sql.length });
+    writerOf([...inside, ...edits])({ script, start: 0, end: script.sql.length });
 
+  const writeSource = writerOf([...opened(layers), ...tables.map(unindexed), ...edits]);
   const joins = reread.map((one) => {
     const join = one.join === "left" ? "LEFT" : "CROSS";
-    return ` ${join} JOIN ${textOf(one)} ON ${rowidIn(one)} = ${columns.rowidOf(one)}`;
+    const on = tablesOf(one).map((table) =>
+      `${rowidIn(scope, table)} IS ${columns.rowidOf(table)}`
+    );
+    return ` ${join} JOIN ${writeSource(one)} ON ${on.join(" AND ")}`;
   });
   const merging = [...columns.merging, ...qualified(scope)];
-  const write = writerOf(scope, [...merging, ...edits]);
+  const write = writerOf([...merging, ...edits]);
   const results = scope.results.map((result) => write(result.expression) + nameOf(result));
   const head = `SELECT ${scope.isDistinct ? "DISTINCT " : ""}${results} FROM ${PARTS}${
     joins.join("")
   }`;
-  merging.push({ start: scope.start, end: tail.start, text: head });
+  merging.push({ span: { script, start: scope.start, end: tail.start }, text: head });
   const merge = whole(merging);
 
   const isOrderKnown = groupBy.length === 1 && isExact(groupBy[0]) && !hasWindow &&
-    scope.sources.every(({ table }) =>
+    tables.every(({ table }) =>
       table!.indexes.every(({ terms }) => terms.every(({ descending }) => !descending))
     );
   if (!isOrderKnown) return { merge };
   // An index gives groups in rising order. A sort takes ORDER BY's, if that has as many terms.
   const { start, end } = tail.tokens.find((token) => keywordOf(token) === "BY")!;
-  const rising = select.orderBy.length === 1 ? [{ start, end, text: "BY NULL," }] : [];
+  const rising = select.orderBy.length === 1
+    ? [{ span: { script, start, end }, text: "BY NULL," }]
+    : [];
   const scan = sortsLikeIndex(scope, source) ? whole([unindexed(source), ...rising]) : undefined;
   return { merge, mergeAsIndexed: whole([...merging, ...rising]), scanAsIndexed: scan };
 }
 
 /** The joins of a merge have no USING, and its parts have a rowid of their own. */
 function qualified(scope: Scope): Edit[] {
-  return scope.script.leaves.flatMap(({ start, end, meaning }) =>
+  return scope.script.leaves.flatMap(({ start, meaning }) =>
     meaning.kind === "column" && meaning.source.scope === scope && meaning.start === start &&
       meaning.script === scope.script && !isQualified(meaning)
-      ? { start, end, text: `${quoteName(meaning.source.label)}.${textOf(meaning)}` }
+      ? { span: meaning, text: `${labelOf(meaning.source)}.${textOf(meaning)}` }
       : []
   );
 }
@@ -58,9 +65,9 @@ function nameOf({ name, isAlias, expression }: Result): string {
 }
 
 /** Within a group, an index of the key alone has the rows in the table's order. */
-function sortsLikeIndex({ sources, groupBy: [key] }: Scope, { table }: Source): boolean {
-  return sources.length === 1 && key.kind === "column" &&
-    table!.indexes.every(({ terms }) =>
+function sortsLikeIndex({ sources, groupBy: [key] }: Scope, source: Source): boolean {
+  return sources.every((one) => one === source) && key.kind === "column" &&
+    source.table!.indexes.every(({ terms }) =>
       terms.length === 1 || terms.every(({ text }) => foldName(text) !== foldName(key.field.name))
     );
 }

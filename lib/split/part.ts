@@ -1,15 +1,15 @@
 // The SQL that runs on one range.
-import { integerOf, referencesIn } from "../query/expressions.ts";
+import { integerOf } from "../query/expressions.ts";
 import type { Expression, Select, Source } from "../query/model.ts";
 import { clause, orderClause, textOf } from "../query/spelling.ts";
-import { keyAliasOf } from "../schema/table.ts";
 import { FIRST, LAST, PIVOTS, SHARE, type Split } from "../sql/split.ts";
-import { foldName } from "../sql/tokens.ts";
 import type { Columns } from "./columns.ts";
-import { type Edit, rowidIn, unindexed, writerOf } from "./rewriting.ts";
+import { opened, rowidIn, storedColumnsIn } from "./derived.ts";
+import { type Edit, unindexed, type Writer, writerOf } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
+import { isIndexed } from "./values.ts";
 
-/** A SELECT being split over one of its sources. */
+/** A SELECT being split over one of its stored tables. */
 export interface Recasting {
   shape: Shape;
   source: Source;
@@ -26,27 +26,27 @@ export interface Recasting {
 }
 
 export function partOf(
-  { shape: { scope, reread }, source, rowEdits, columns, shared }: Recasting,
-): Pick<Split, "reach" | "part" | "mostGroups" | "sample"> {
-  const write = writerOf(scope, [unindexed(source), ...rowEdits]);
-  const rowid = rowidIn(source);
-  // Told that few rows pass, the planner reads this table first and builds nothing for a range.
-  const range = `likelihood(${rowid} >= ${FIRST}, 0.1) AND likelihood(${rowid} <= ${LAST}, 0.1)`;
-  const rowsWhere = (terms: Expression[]): string =>
+  { shape: { scope, layers, reread }, source, rowEdits, columns, shared }: Recasting,
+): Pick<Split, "reach" | "part" | "mostRangeGroups" | "sample"> {
+  const edits = [unindexed(source), ...opened(layers), ...rowEdits];
+  const write = writerOf(edits);
+  const rowid = rowidIn(scope, source);
+  const rowsBy = (write: Writer): string =>
     write(scope.from!) +
-    clause("WHERE", [range, ...terms.map((one) => `(${write(one)})`)], " AND ");
-  const rows = rowsWhere(scope.where);
-  const skipping = scope.where.filter((term) =>
-    isIndexed(term) || referencesIn(term).some((one) => one.source !== source)
+    clause("WHERE", [inRange(rowid), ...scope.where.map((one) => `(${write(one)})`)], " AND ");
+  const rows = rowsBy(write);
+  const unskipping = layers.flatMap(({ where }) => where).filter((term) =>
+    !isIndexed(term) && storedColumnsIn(term).every((one) => one.source === source)
   );
-  const reach = `SELECT (SELECT count(*) FROM ${textOf(source)} WHERE ${range}), ` +
-    `count(DISTINCT ${rowid}) ${rowsWhere(skipping)}`;
+  const all = `count(*) FROM ${textOf(source)} WHERE ${inRange(rowidIn(source.scope, source))}`;
+  const reach = `SELECT (SELECT ${all}), count(DISTINCT ${rowid}) ` +
+    rowsBy(writerOf([...unskipping.map((span) => ({ span, text: "1" })), ...edits]));
   const { fold, outputs } = columns;
 
   if (!scope.isAggregate) {
-    const mostRows = rowsWantedBy(scope.select);
+    const mostRows = scope.isDistinct ? Infinity : rowsWantedBy(scope.select);
     const best = mostRows < Infinity ? `${orderClause(scope.select, write)} LIMIT ${mostRows}` : "";
-    return { reach, mostGroups: mostRows, part: `SELECT ${outputs} ${rows}${best}` };
+    return { reach, mostRangeGroups: mostRows, part: `SELECT ${outputs} ${rows}${best}` };
   }
 
   const share = shared ? ` AND ${isInShare(`(${write(shared)})`)}` : "";
@@ -57,8 +57,13 @@ export function partOf(
     reach,
     part: `SELECT ${outputs} ${rows}${share}${having}`,
     sample: sampled && `SELECT ${write(sampled)} ${rows}`,
-    mostGroups: fold.keys.length > 0 ? Infinity : 1,
+    mostRangeGroups: fold.keys.length > 0 ? Infinity : 1,
   };
+}
+
+/** Told that few rows pass, the planner reads this table first and builds nothing for a range. */
+function inRange(rowid: string): string {
+  return `likelihood(${rowid} >= ${FIRST}, 0.1) AND likelihood(${rowid} <= ${LAST}, 0.1)`;
 }
 
 /** Whatever the pivots are, each value is in one share, and equal values are in the same. */
@@ -66,16 +71,6 @@ function isInShare(value: string): string {
   const [low, middle, high] = PIVOTS.map((pivot) => `${value} < ${pivot}`);
   return `CASE WHEN ${middle} THEN CASE WHEN ${low} THEN 0 ELSE 1 END
     WHEN ${high} THEN 2 ELSE 3 END = ${SHARE}`;
-}
-
-/** Whether an index may serve a column of it. */
-export function isIndexed(expression: Expression): boolean {
-  return referencesIn(expression).some(({ source: { table }, field: { name } }) =>
-    [keyAliasOf(table!)?.name, "rowid"].includes(name) ||
-    table!.indexes.some(({ terms, where }) =>
-      where || terms.some(({ text, isColumn }) => !isColumn || foldName(text) === foldName(name))
-    )
-  );
 }
 
 function rowsWantedBy({ limit, offset }: Select): number {

@@ -12,8 +12,8 @@ export interface Course {
   isScan: boolean;
   /** No index gives its groups. */
   sortsGroups: boolean;
-  /** It gives its first row only once it has read its last. */
-  readsAllFirst: boolean;
+  /** It takes the rows in the order of an index, and gives nothing before it has the last. */
+  walksIndex: boolean;
   /** The steps of the rest of the query. */
   around: string;
 }
@@ -34,11 +34,14 @@ export function courseOf(split: Split, plan: PlanStep[]): Course | undefined {
   const sorts = (purpose: string): boolean =>
     beside.some((step) => step.kind === "sort" && step.purpose === purpose && !step.isPartial);
   const sortsGroups = sorts("GROUP BY");
-  const readsAllFirst = split.gives === "total" || sortsGroups || sorts("ORDER BY");
+  const readsAllFirst = split.gives === "total" || sortsGroups || sorts("ORDER BY") ||
+    // One sort may serve both it and the ORDER BY.
+    split.gives === "rows" && sorts("DISTINCT");
   if (!readsAllFirst && (split.gives === "rows" || split.mayStopEarly)) return;
   const isScan = loops[0] === large && large.access === "table";
   if (split.showsRowOrder && !isScan) return;
-  return { loops, isScan, sortsGroups, readsAllFirst, around: around(large, plan) };
+  const walksIndex = !isScan && !sortsGroups && readsAllFirst;
+  return { loops, isScan, sortsGroups, walksIndex, around: around(large, plan) };
 }
 
 /** A range must seek its own rows, look up the rest, and build nothing that the next builds again. */

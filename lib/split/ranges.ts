@@ -49,16 +49,16 @@ export function scattered([first, last]: Range, count: number): bigint[] {
 export function rangesFor(
   { span, rows }: Extent,
   trial: Trial | undefined,
-  { gives, fold, mostGroups: mostEach }: Split,
+  { gives, fold, mostRangeGroups }: Split,
 ): { ranges: Range[]; mostGroups: number } | undefined {
-  const groups = trial ? groupsAmong(rows, trial) : mostEach;
+  const groups = trial ? groupsAmong(rows, trial) : mostRangeGroups;
   const { inAll, perGroup } = LEAST_RANGE_ROWS;
-  const rangeRows = Math.max(inAll, perGroup * Math.min(groups, mostEach));
+  const rangeRows = Math.max(inAll, perGroup * Math.min(groups, mostRangeGroups));
   const ranges = divided(span, Math.max(LEAST_RANGES, rows / rangeRows));
   const width = Math.max(1, fold.sums.length + fold.extremes.length);
   const rowsEach = gives === "rows" ? LEAST_ROWS_PER.sortedRow : LEAST_ROWS_PER.aggregate;
   const affordable = Math.min(MOST_AGGREGATES, rows / rowsEach) / width;
-  if (Math.min(groups, ranges.length * mostEach) > affordable) return;
+  if (Math.min(groups, ranges.length * mostRangeGroups) > affordable) return;
   return { ranges, mostGroups: 2 * affordable };
 }
 

@@ -15,17 +15,24 @@ import { textOf } from "../query/spelling.ts";
 import { tableBodyOf } from "../schema/ddl.ts";
 import { rowidOf } from "../schema/table.ts";
 import { foldName, keywordOf, type Token, tokenize } from "../sql/tokens.ts";
+import { layersOf, partsThrough, tablesOf } from "./derived.ts";
 import { rowOrderIn } from "./groups.ts";
-import { isBinary, isKnownFunction } from "./values.ts";
+import { isBinary, isIndexed, isKnownFunction } from "./values.ts";
 
 /** A SELECT that can be split. */
 export interface Shape {
   scope: Scope;
+  /** It, and the SELECTs of its sources. */
+  layers: Scope[];
+  /** The stored tables that those read. */
+  tables: Source[];
   /** Its clauses after WHERE, with their tokens. */
   tail: Span & { tokens: Token[] };
+  /** What its rows are grouped by, or are distinct in. */
+  keys: Expression[];
   aggregates: Call[];
   hasWindow: boolean;
-  /** The tables whose rows the merge reads again. */
+  /** The sources whose rows the merge reads again. */
   reread: Source[];
   showsRowOrder: boolean;
 }
@@ -33,19 +40,22 @@ export interface Shape {
 export function shapeOf(scope: Scope): Shape | undefined {
   const { select, sources } = scope;
   if (select.scopes.length > 1 || select.isCorrelated || select.use === "exists") return;
-  if (!scope.from || scope.script.view || !areJoinedPlainly(sources)) return;
+  const layers = scope.from && !scope.script.view && layersOf(scope);
+  if (!layers || !areJoinedPlainly(layers)) return;
   const tail = tailOf(scope);
-  const conditions = conditionsOf(scope);
+  const conditions = layers.flatMap(conditionsOf);
   const later = expressionsOf({ ...scope, sources: [], where: [] }).concat(
     select.orderBy.map(({ expression }) => expression),
     [select.limit, select.offset].filter((one) => one !== undefined),
   );
   const aggregates = partsOf(later).filter(isAggregate);
-  const parts = withSubqueries(expressionsOf(scope));
+  const results = scope.results.map(({ expression }) => expression);
+  const keys = scope.isDistinct && !scope.isAggregate ? results : scope.groupBy;
+  const parts = withSubqueries(layers.flatMap(expressionsOf));
   // The model has no text for the terms of a comparison of row values.
   const isSound = scope.where.every(({ script }) => script === scope.script) &&
     parts.every(isRepeatable) && aggregates.every(isMergeable) &&
-    hasPlainTerms(scope, tail) && hasPlainSubqueries(scope, later, aggregates);
+    hasPlainTerms(scope, tail) && hasPlainSubqueries(scope, later, [...keys, ...aggregates]);
   if (!isSound) return;
 
   const reread = sources.filter((source) =>
@@ -53,10 +63,13 @@ export function shapeOf(scope: Scope): Shape | undefined {
       .some((part) => part.kind === "column" && part.source === source)
   );
   const hasWindow = parts.some((part) => part.kind === "call" && part.role === "window");
-  const shape = { scope, tail, aggregates, hasWindow, reread };
+  const tables = sources.flatMap(tablesOf);
+  const shape = { scope, layers, tables, tail, keys, aggregates, hasWindow, reread };
   if (!scope.isAggregate) {
-    const isPlain = select.orderBy.length > 0 && !scope.isDistinct && !hasWindow &&
-      (select.limit || select.use === "statement" && conditions.length > 0);
+    const isPlain = select.orderBy.length > 0 && !hasWindow &&
+      (select.limit || select.use === "statement" && conditions.length + keys.length > 0) &&
+      // A table that is read backward would show the last of equal rows.
+      !(scope.isDistinct && select.orderBy.some(({ expression }) => isIndexed(expression)));
     return isPlain ? { ...shape, reread: sources, showsRowOrder: true } : undefined;
   }
 
@@ -68,9 +81,12 @@ export function isQualified(column: Span): boolean {
   return tokenize(textOf(column)).length > 1;
 }
 
-function areJoinedPlainly(sources: Source[]): boolean {
-  return new Set(sources.map(({ label }) => foldName(label))).size === sources.length &&
-    sources.every(({ table, join, hasIndexClause }) =>
+function areJoinedPlainly(layers: Scope[]): boolean {
+  const tables = layers[0].sources.flatMap(tablesOf);
+  const areApart = (sources: Source[]): boolean =>
+    new Set(sources.map(({ label }) => foldName(label))).size === sources.length;
+  return [tables, ...layers.map(({ sources }) => sources)].every(areApart) &&
+    tables.every(({ table, join, hasIndexClause }) =>
       table?.kind === "table" && !table.problem && rowidOf(table) && !hasIndexClause &&
       (join === "inner" || join === "left") &&
       // Only the parser tells of a column's collation.
@@ -117,7 +133,7 @@ function isMergeable(call: Call): boolean {
   const passesOn = (part: Expression): boolean =>
     isOperation(part, "COLLATE") ||
     /^m(in|ax)$/.test(name) && (isOperation(part, "->") || isCall(part, "json_extract"));
-  if (orderBy.length > 0 || partsOf(call).some(passesOn)) return false;
+  if (orderBy.length > 0 || partsThrough(call).some(passesOn)) return false;
   if (isDistinct) return name === "count" && !filter;
   return /^(count|sum|total|avg)$/.test(name) || /^m(in|ax)$/.test(name) && isBinary(args[0]);
 }
@@ -141,7 +157,7 @@ function hasPlainTerms(scope: Scope, { tokens }: Shape["tail"]): boolean {
 }
 
 /** A range may look things up for each row. The merge may run what does not depend on a row. */
-function hasPlainSubqueries(scope: Scope, later: Expression[], aggregates: Call[]): boolean {
+function hasPlainSubqueries(scope: Scope, later: Expression[], folded: Expression[]): boolean {
   const selectsIn = (expressions: Expression[]) =>
     partsOf(expressions).flatMap((part) => part.kind === "subquery" ? part.select : []);
   const ordering = scope.isAggregate ? [] : scope.select.orderBy.map((one) => one.expression);
@@ -150,7 +166,7 @@ function hasPlainSubqueries(scope: Scope, later: Expression[], aggregates: Call[
     part.kind === "subquery" ? partsOf(part.select.scopes.flatMap(expressionsOf)) : []
   );
   return !scope.results.some(({ expression }) => inner.includes(expression)) &&
-    selectsIn([...scope.groupBy, ...aggregates, ...ordering]).length === 0 &&
+    selectsIn([...folded, ...ordering]).length === 0 &&
     selectsIn(later).every(({ isCorrelated }) => !isCorrelated) &&
     selectsIn(conditionsOf(scope)).every(({ isCorrelated, withs }) =>
       isCorrelated && withs.length === 0

@@ -4,22 +4,26 @@ import { conditionsOf, expressionsOf, isCall, isSame, partsOf } from "../query/e
 import type { Model, Scope } from "../query/model.ts";
 import { rowidOf } from "../schema/table.ts";
 import { parameterAt, type Split } from "../sql/split.ts";
-import { quoteName, tokenize } from "../sql/tokens.ts";
+import { foldName, quoteName, tokenize } from "../sql/tokens.ts";
 import { literalOf } from "../sql/values.ts";
 import { allocates, withoutAllocation } from "./allocation.ts";
 import { Columns } from "./columns.ts";
+import { partsThrough } from "./derived.ts";
 import { mergesOf } from "./merge.ts";
-import { isIndexed, partOf, type Recasting } from "./part.ts";
+import { partOf, type Recasting } from "./part.ts";
 import { type Edit, writerOf } from "./rewriting.ts";
 import { type Shape, shapeOf } from "./shape.ts";
-import { clockReadingsIn, isBinary, readsClockByRow } from "./values.ts";
+import { clockReadingsIn, isBinary, isIndexed, readsClockByRow } from "./values.ts";
 
 const MOST_SPLITS = 8;
 
 /** The ways in which the query could be split. Its plan and its data decide if one is taken. */
 export function splitsOf(model: Model): Split[] {
   const { root, scopes, unknowns } = model;
-  const shapes = scopes.flatMap((scope) => shapeOf(scope) ?? []);
+  // Where a view is written out, its tables must not be mistaken for CTEs.
+  const common = model.commonTables.map(foldName);
+  const shapes = scopes.flatMap((scope) => shapeOf(scope) ?? [])
+    .filter(({ tables }) => !tables.some(({ name }) => common.includes(foldName(name!))));
   if (unknowns.length > 0 || shapes.length === 0) return [];
 
   // A statement has one 'now', so the clock is read once for the ranges and the merge.
@@ -27,11 +31,11 @@ export function splitsOf(model: Model): Split[] {
   const readings = clockReadingsIn(parts);
   if (parts.some(readsClockByRow) || readings.some(({ script }) => script.view)) return [];
   const parameters = tokenize(root.script.sql).filter(({ kind }) => kind === "parameter")
-    .map(({ start, end }) => ({ start, end, text: parameterAt(start) }));
-  const written = writerOf(root, [...parameters, ...scopes.flatMap(namesWrittenOut)]);
+    .map(({ start, end }) => ({ span: { ...root, start, end }, text: parameterAt(start) }));
+  const written = writerOf([...parameters, ...scopes.flatMap(namesWrittenOut)]);
   const constants = Object.fromEntries(readings.map((one) => [`:c${one.start}`, written(one)]));
   const bound = [
-    ...readings.map(({ start, end }) => ({ start, end, text: `:c${start}` })),
+    ...readings.map((span) => ({ span, text: `:c${span.start}` })),
     ...parameters,
   ];
 
@@ -41,38 +45,41 @@ export function splitsOf(model: Model): Split[] {
 }
 
 function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "constants">> {
-  const { scope, aggregates } = shape;
-  const { select, sources, isAggregate, groupBy } = scope;
+  const { scope, layers, tables, keys, aggregates } = shape;
+  const { select, isAggregate, groupBy } = scope;
   const ordering = isAggregate ? [] : select.orderBy.map(({ expression }) => expression);
-  const byRow = partsOf([...conditionsOf(scope), ...groupBy, ...aggregates, ...ordering]);
-  const rowEdits = [
-    ...edits,
-    ...byRow.filter(({ script }) => script === scope.script).flatMap(withoutAllocation),
-  ];
+  const byRow = partsThrough([
+    ...layers.flatMap(conditionsOf),
+    ...keys,
+    ...aggregates,
+    ...ordering,
+  ]);
+  const rowEdits = [...edits, ...byRow.flatMap(withoutAllocation)];
   // Beside a lookup for each row, the wait is small.
-  const isSolitary = sources.length === 1 && byRow.some(allocates);
+  const isSolitary = tables.length === 1 &&
+    byRow.some((part) => allocates(part) && !rowEdits.some(({ span }) => span === part));
   // One worker gains only where it saves a sort.
-  if (isSolitary && groupBy.length === 0) return;
+  if (isSolitary && keys.length === 0) return;
 
   // A condition on its rowid would turn an outer join into an inner one.
-  const ways: Pick<Recasting, "source" | "shared">[] = sources
+  const ways: Pick<Recasting, "source" | "shared">[] = tables
     .filter(({ join }) => join === "inner").map((source) => ({ source }));
   const [shared, ...others] = aggregates.flatMap((one) => one.isDistinct ? one.args : []);
   // Each share reads the whole table, which is cheap only without a join and on several workers.
-  const isShareable = shared && sources.length === 1 && !isSolitary && isBinary(shared);
+  const isShareable = shared && tables.length === 1 && !isSolitary && isBinary(shared);
   if (isShareable && others.every((other) => isSame(other, shared))) {
-    ways.unshift({ source: sources[0], shared });
+    ways.unshift({ source: tables[0], shared });
   }
   for (const { source, shared } of ways) {
     const isShared = shared !== undefined;
-    const columns = new Columns(shape, writerOf(scope, rowEdits), isShared);
+    const columns = new Columns(shape, writerOf(rowEdits), isShared);
     const recasting = { shape, source, shared, edits, rowEdits, columns };
     const isRoot = select.use === "statement";
     yield {
       table: quoteName(source.table!.name),
       rowid: rowidOf(source.table!)!,
       label: source.label,
-      labels: sources.map(({ label }) => label),
+      labels: tables.map(({ label }) => label),
       isRoot,
       gives: !isAggregate ? "rows" : groupBy.length > 0 ? "groups" : "total",
       showsRowOrder: shape.showsRowOrder,
@@ -87,22 +94,26 @@ function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "con
 }
 
 /** SQLite has short cuts, which no plan shows, for a plain count and for the end of an index. */
-function isAnsweredAtOnce({ scope, aggregates: [first, ...others] }: Shape): boolean {
+function isAnsweredAtOnce(
+  { scope, layers, tables, aggregates: [first, ...others] }: Shape,
+): boolean {
   if (!first || scope.groupBy.length > 0) return false;
   if (!others.every((other) => isSame(other, first))) return false;
   return isCall(first, "min", "max")
     ? first.args[0].kind === "column" && isIndexed(first.args[0])
-    : first.args.length === 0 && !first.filter && scope.where.length + scope.sources.length === 1;
+    : first.args.length === 0 && !first.filter &&
+      tables.length + layers.flatMap(conditionsOf).length === 1;
 }
 
 /** Aliases, and double-quoted words that are text, mean nothing in another SELECT. */
 function namesWrittenOut(scope: Scope): Edit[] {
   return scope.script.leaves.filter(({ meaning }) => meaning.scope === scope && !scope.script.view)
     .flatMap(({ start, end, meaning }): Edit | [] => {
+      const span = { script: scope.script, start, end };
       if (meaning.start !== start || meaning.script !== scope.script) {
-        return { start, end, text: (write) => `(${write(meaning)})` };
+        return { span, text: (write) => `(${write(meaning)})` };
       }
       const isText = meaning.kind === "value" && !meaning.isParameter;
-      return isText ? { start, end, text: literalOf(meaning.value!) } : [];
+      return isText ? { span, text: literalOf(meaning.value!) } : [];
     });
 }

@@ -1,9 +1,11 @@
 // What is known of an expression's values whatever the data: whether they depend on the row alone,
 // and whether two that compare equal can be told apart.
-import { choiceIn, isCall, isOperation, partsOf, referencesIn } from "../query/expressions.ts";
+import { choiceIn, isCall, isOperation, partsOf } from "../query/expressions.ts";
 import type { Expression } from "../query/model.ts";
 import { affinityOf, kindOf } from "../query/types.ts";
+import { keyAliasOf } from "../schema/table.ts";
 import { foldName } from "../sql/tokens.ts";
+import { definitionOf, partsThrough, storedColumnsIn } from "./derived.ts";
 
 /** Any other function may be random, or an aggregate that the model does not know. */
 const PURE_FUNCTIONS = new Set(
@@ -43,6 +45,16 @@ export function readsClockByRow(part: Expression): boolean {
     );
 }
 
+/** Whether an index may serve a column of it. */
+export function isIndexed(expression: Expression): boolean {
+  return storedColumnsIn(expression).some(({ source: { table }, field: { name } }) =>
+    [keyAliasOf(table!)?.name, "rowid"].includes(name) ||
+    table!.indexes.some(({ terms, where }) =>
+      where || terms.some(({ text, isColumn }) => !isColumn || foldName(text) === foldName(name))
+    )
+  );
+}
+
 /** It is 0, 1 or NULL, so that its sum is a count. */
 export function isFlag(expression: Expression): boolean {
   const choice = choiceIn(expression);
@@ -54,8 +66,8 @@ export function isFlag(expression: Expression): boolean {
 
 /** Its texts compare byte by byte. */
 export function isBinary(expression: Expression): boolean {
-  return !partsOf(expression).some((part) => isOperation(part, "COLLATE")) &&
-    referencesIn(expression).every(({ field }) =>
+  return !partsThrough(expression).some((part) => isOperation(part, "COLLATE")) &&
+    storedColumnsIn(expression).every(({ field }) =>
       foldName(field.column?.collation ?? "binary") === "binary"
     );
 }
@@ -63,11 +75,12 @@ export function isBinary(expression: Expression): boolean {
 /** Values of it that compare equal are the same: never 'a' and 'A', 1 and 1.0, or 0.0 and -0.0. */
 export function isExact(expression: Expression): boolean {
   const isStoredReal = isStored(expression) && affinityOf(expression) === "real";
-  return isBinary(expression) && (isStoredReal || hasNoWholeReal(expression));
+  return isBinary(expression) && (isStoredReal || hasNoWholeReal(definitionOf(expression)));
 }
 
 function isStored(expression: Expression): boolean {
-  return expression.kind === "column" && expression.field.column?.generated === undefined;
+  const origin = definitionOf(expression);
+  return origin.kind === "column" && origin.field.column?.generated === undefined;
 }
 
 function hasNoWholeReal(expression: Expression): boolean {

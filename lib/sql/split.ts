@@ -50,7 +50,7 @@ export interface Split {
   /** More workers would only slow each other. */
   isSolitary: boolean;
   /** The most groups that a range can give. */
-  mostGroups: number;
+  mostRangeGroups: number;
 
   /** Further parameters, each with the expression that gives its value once for all ranges. */
   constants: Record<string, string>;

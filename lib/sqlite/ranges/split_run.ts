@@ -105,7 +105,7 @@ function inRanges(
   callForHelp: (errand: SharedErrand) => void,
 ): Recast | undefined {
   const { reader, whole, split, course, extent, values } = candidate;
-  const pivots = split.isShared ? pivotsFor(split, sampleOf(candidate)) : [];
+  const pivots = split.isShared ? pivotsFor(split, course, sampleOf(candidate)) : [];
   if (!pivots) return;
   pivots.forEach((pivot, at) => values.set(PIVOTS[at], pivot));
 
@@ -128,8 +128,7 @@ function inRanges(
 /** Where groups are many and scattered, a walk through their index would leap about the table. */
 function asScan(candidate: Candidate): Recast | undefined {
   const { whole, split, course, values } = candidate;
-  const walksIndex = !course.isScan && !course.sortsGroups && course.readsAllFirst;
-  const scan = walksIndex && !split.isShared && split.scanAsIndexed;
+  const scan = course.walksIndex && !split.isShared && split.scanAsIndexed;
   const isBetter = scan && !isRising(sampleOf(candidate)) &&
     standsIn(candidate, scan, (plan) => isScanSound(split, course, plan));
   return isBetter ? { ...whole, query: boundTo(scan, values) } : undefined;

@@ -1,4 +1,5 @@
 // A look at the table and at a few of its rows, to see whether ranges would pay and where they lie.
+import type { Course } from "../../split/plans.ts";
 import {
   divided,
   type Extent,
@@ -79,10 +80,16 @@ export function isServedByIndex(
 }
 
 /** The values that part the shares. Nothing if those would not pay. */
-export function pivotsFor(split: Split, sample: SqlValue[]): SqlValue[] | undefined {
+export function pivotsFor(
+  split: Split,
+  course: Course,
+  sample: SqlValue[],
+): SqlValue[] | undefined {
   // SQLite counts rising values quickly, as each goes to the end of its tree.
   if (!split.forcedRows && isRising(sample)) return;
-  return pivotsOf(sample, PIVOTS.length, split.forcedRows ?? LEAST_SHARED_VALUES);
+  // The whole query would leap about the table, however few values pass its conditions.
+  const least = course.walksIndex ? 1 : LEAST_SHARED_VALUES;
+  return pivotsOf(sample, PIVOTS.length, split.forcedRows ?? least);
 }
 
 /** What a query gives for a few rows from all over the table. */
@@ -105,13 +112,13 @@ export function errandFor(
   extent: Extent,
   part: Query,
 ): Errand | undefined {
-  const { fold, mostGroups, isShared, forcedRows } = split;
+  const { fold, mostRangeGroups, isShared, forcedRows } = split;
   const [first, last] = extent.span;
   const chosen = forcedRows
     ? { ranges: divided(extent.span, extent.rows / forcedRows), mostGroups: Infinity }
     : rangesFor(
       extent,
-      mostGroups > FEW_GROUPS ? trialOf(reader, split, extent, part) : undefined,
+      mostRangeGroups > FEW_GROUPS ? trialOf(reader, split, extent, part) : undefined,
       split,
     );
   const shares = Array.from(
