@@ -8,7 +8,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   light: async () => (await import("./bench/peers.ts")).benchLight(),
   orders: async () => (await import("./bench/peers.ts")).benchOrders(),
   events: async () => (await import("./bench/peers.ts")).benchEvents(),
-  weak: async () => (await import("./bench/peers.ts")).benchWeakSpots(),
+  shapes: async () => (await import("./bench/peers.ts")).benchShapes(),
   search: async () => (await import("./bench/search.ts")).benchSearch(),
   hints: async () => (await import("./bench/hints.ts")).benchHints(),
   checks: async () => (await import("./bench/checks.ts")).benchChecks(),

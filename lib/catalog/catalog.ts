@@ -150,9 +150,7 @@ const CATALOGS = new CacheKind<CurrentCatalog & { schema: string }>(16);
 /** The schema as it is now. Its text is compared, since a replaced file can reuse a version number. */
 export async function currentCatalog(database: Database): Promise<CurrentCatalog> {
   const cached = database.recall(CATALOGS);
-  if (cached?.version && cached.version === (await database.stamp()).split("\0")[database.focus]) {
-    return cached;
-  }
+  if (cached?.version && cached.version === await database.ownStamp()) return cached;
   const { version, size, hidden, schema: stored } = await database.run("describeFile", "schema");
   const schema = JSON.stringify(stored!.rows);
   const catalog = cached?.schema === schema

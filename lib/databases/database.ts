@@ -3,6 +3,7 @@ import { ToolError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Deadline } from "../pool/deadline.ts";
 import { placeAmong } from "../sql/qualifiers.ts";
+import { stampAt } from "../sqlite/file/open_files.ts";
 import { keyOf, type NamedTarget, stateOf } from "../sqlite/file/target.ts";
 import type { RowQuery, Rows } from "../sqlite/operations/fetch_rows.ts";
 import type { InputOf, Operation, OutputOf } from "../sqlite/operations/all.ts";
@@ -86,9 +87,13 @@ export class Database {
     return this.snapshot.read(request) as Promise<OutputOf<O>>;
   }
 
-  /** The state of each of the call's files, in their order and with a NUL between. */
+  /** The state of all the call's files. */
   async stamp(): Promise<string> {
     return this.snapshot.stamp ?? (await this.run("describeFile", null)).stamp;
+  }
+
+  async ownStamp(): Promise<string> {
+    return stampAt(await this.stamp(), this.focus);
   }
 
   /** Runs the queries as one job. Each reports its own failure. */

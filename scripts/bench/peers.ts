@@ -8,7 +8,7 @@ import { DATA } from "../support/folders.ts";
 import { residentMb } from "../support/process_usage.ts";
 import type { Json } from "../support/session.ts";
 import { type Contender, installPeers, OURS } from "./contenders.ts";
-import { EVENTS, ORDERS, SAKILA, WEAK_SPOTS, type Work } from "./queries.ts";
+import { EVENTS, ORDERS, SAKILA, SHAPES, type Work } from "./queries.ts";
 import { figure, geometricMean, median, table, timed } from "./report.ts";
 import type { Wire } from "./wire.ts";
 import { bigDatabase, copyOf, eventsDatabase } from "./workspace.ts";
@@ -159,8 +159,8 @@ async function benchLarge(title: string, source: string, works: Work[]): Promise
 export const benchOrders = (): Promise<void> =>
   benchLarge("2 million orders", bigDatabase(), ORDERS);
 
-export const benchWeakSpots = (): Promise<void> =>
-  benchLarge("Where ranges gain little", bigDatabase(), WEAK_SPOTS);
+export const benchShapes = (): Promise<void> =>
+  benchLarge("Other shapes of query", bigDatabase(), SHAPES);
 
 export const benchEvents = (): Promise<void> =>
   benchLarge("1.5 million events", eventsDatabase(), EVENTS);

@@ -51,7 +51,14 @@ export const ORDERS: Work[] = [
 ];
 
 // deno-fmt-ignore
-export const WEAK_SPOTS: Work[] = [
+export const SHAPES: Work[] = [
+  ["through a CTE", (n) =>
+    `WITH paid AS (SELECT * FROM orders WHERE status = 'paid' AND id <> ${n})
+     SELECT substr(placed, 1, 7) AS month, sum(amount) AS total FROM paid GROUP BY month`],
+  ["distinct months", (n) =>
+    `SELECT DISTINCT substr(placed, 1, 7) AS month FROM orders WHERE id <> ${n} ORDER BY month`],
+  ["customers with a refund", (n) =>
+    `SELECT count(DISTINCT customer_id) AS n FROM orders WHERE status = 'refunded' AND id <> ${n}`],
   ["a sum of all rows", (n) => `SELECT sum(amount) AS total FROM orders WHERE id <> ${n}`],
   ["a search with lower()", (n) =>
     `SELECT count(*) AS n FROM orders WHERE lower(note) LIKE '%3${n % 10}3939%'`],
@@ -59,6 +66,12 @@ export const WEAK_SPOTS: Work[] = [
     `SELECT strftime('%Y-%W', placed) AS week, sum(amount) AS total FROM orders WHERE id <> ${n} GROUP BY week`],
   ["100,000 groups", (n) =>
     `SELECT amount, count(*) AS n FROM orders WHERE id <> ${n} GROUP BY amount ORDER BY n, amount LIMIT 10`],
+  ["best customers, by name", (n) =>
+    `SELECT name, round(sum(amount), 2) AS total FROM orders o JOIN customers c ON c.id = o.customer_id
+     WHERE o.id <> ${n} GROUP BY c.id ORDER BY total DESC, name LIMIT 10`],
+  ["a UNION ALL of counts", (n) =>
+    `SELECT count(*) AS n FROM orders WHERE status = 'paid' AND id <> ${n}
+     UNION ALL SELECT count(*) FROM orders WHERE status = 'open'`],
 ];
 
 // deno-fmt-ignore

@@ -7,6 +7,13 @@ import { DatabaseFile, type Manner, type OpenFile } from "./database_file.ts";
 import { ImageFile } from "./image_file.ts";
 import type { NamedTarget } from "./target.ts";
 
+const BETWEEN_STAMPS = "\0";
+
+/** One file's part of the stamp of several. */
+export function stampAt(stamp: string, place: number): string {
+  return stamp.split(BETWEEN_STAMPS)[place];
+}
+
 /** The files of one call, on one connection and in one transaction. The first is its main database. */
 export class OpenFiles {
   readonly all: OpenFile[] = [];
@@ -37,7 +44,7 @@ export class OpenFiles {
 
   /** Changes with any of the files. Ask during a read. */
   get stamp(): string {
-    return this.all.map((file) => file.version().stamp).join("\0");
+    return this.all.map((file) => file.version().stamp).join(BETWEEN_STAMPS);
   }
 
   /** Starts a read of the files as they are now. Nothing comes back if they need opening afresh. */
