@@ -212,6 +212,12 @@ Deno.test("a fold tells values apart, and puts them together, as SQLite does", a
   }
   await check("SELECT count(*) FROM $ WHERE upper(v) LIKE 'a%' OR lower(v) LIKE '1'", "t", true);
   await check("SELECT lower(v) AS k, count(*) FROM $ WHERE k LIKE '%' GROUP BY k", "t", true);
+  await check("SELECT DISTINCT typeof(v), v FROM $ ORDER BY 1, 2", "t", true);
+  await check(
+    "SELECT DISTINCT v, rowid FROM $ WHERE v = CAST(1 AS INTEGER) ORDER BY v",
+    "t",
+    false,
+  );
   await check("SELECT length(v), count(*) FROM $ GROUP BY v", "long", false);
 });
 

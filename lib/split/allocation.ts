@@ -1,7 +1,8 @@
 // SQLite counts its memory under one lock. Threads that take some for each row wait on each other
 // so much that two are slower than one, so a range avoids that where it can, or is read alone.
-import { isCall, isOperation, partsOf, textValueOf } from "../query/expressions.ts";
+import { isCall, isOperation, textValueOf } from "../query/expressions.ts";
 import type { Expression } from "../query/model.ts";
+import { partsThrough } from "./derived.ts";
 import type { Edit } from "./rewriting.ts";
 
 const ALLOCATING = "char concat concat_ws format hex lower printf quote replace strftime upper"
@@ -22,24 +23,21 @@ const PIECES = new Map<unknown, [name: string, start: number, length: number]>([
 ]);
 
 export function allocates(part: Expression): boolean {
-  return isCall(
-    part,
-    ...ALLOCATING,
-    ...part.args.length === 2 ? ALLOCATING_WITH_TWO_ARGUMENTS : [],
-  );
+  return part.args.length === 2 && isCall(part, ...ALLOCATING_WITH_TWO_ARGUMENTS) ||
+    isCall(part, ...ALLOCATING);
 }
 
-/** Other ways to write such calls that give the very same result. */
+/** Other ways to write such calls, with the very same result. Each has its arguments twice, so none nests. */
 export function withoutAllocation(part: Expression): Edit[] {
   return isOperation(part, "LIKE", "NOT LIKE") ? inAnyCase(part) : asPiece(part);
 }
 
-/** LIKE ignores the case of the letters that lower() changes, unless the library has ICU. */
+/** LIKE ignores the case of the letters that lower() changes, unless ICU makes that change É too. */
 function inAnyCase({ args: [subject], start }: Expression): Edit[] {
   // One that lies elsewhere is an alias, and is shown too.
   if (!isCall(subject, "lower", "upper") || subject.start < start) return [];
   const [argument] = subject.args;
-  if (!argument || partsOf(argument).some(allocates)) return [];
+  if (!argument || partsThrough(argument).some(allocates)) return [];
   const text: Edit["text"] = (write) =>
     `iif(lower('É') = 'É', CAST(${write(argument)} AS TEXT), ${subject.name}(${write(argument)}))`;
   return [{ span: subject, text }];
@@ -48,8 +46,7 @@ function inAnyCase({ args: [subject], start }: Expression): Edit[] {
 function asPiece(part: Expression): Edit[] {
   const [format, ...time] = isCall(part, "strftime") ? part.args : [];
   const piece = time.length > 0 && PIECES.get(textValueOf(format));
-  // The arguments are written twice, which nesting would double again and again.
-  if (!piece || partsOf(time).some((one) => isCall(one, "strftime"))) return [];
+  if (!piece || partsThrough(time).some((one) => isCall(one, "strftime"))) return [];
   const [name, start, length] = piece;
   const text: Edit["text"] = (write) => {
     const args = time.map(write);

@@ -6,6 +6,9 @@ import { rowidOf } from "../schema/table.ts";
 import { quoteName } from "../sql/tokens.ts";
 import type { Edit } from "./rewriting.ts";
 
+/** Each use of a column takes its definition apart again. */
+const MOST_PARTS = 1_000;
+
 /** The scope and those of its sources, to any depth. Nothing unless all are plain and read once. */
 export function layersOf(scope: Scope): Scope[] | undefined {
   const layers = [scope];
@@ -13,16 +16,18 @@ export function layersOf(scope: Scope): Scope[] | undefined {
     for (const source of sources.filter(({ select }) => select)) {
       const [inner] = source.select!.scopes;
       // Written out in a subquery, a name of it could come to mean a column around that.
-      if (scope.outer || layers.includes(inner) || !isPlain(source)) return;
+      if (scope.outer) return;
+      if (layers.includes(inner) || !onlyPicksAndComputes(source)) return;
       layers.push(inner);
     }
   }
-  return layers;
+  return partsOf(layers.slice(1).flatMap(expressionsOf)).length <= MOST_PARTS ? layers : undefined;
 }
 
-function isPlain({ select, fields, join }: Source): boolean {
+function onlyPicksAndComputes({ select, fields, join }: Source): boolean {
   const { scopes: [inner, ...others], orderBy, limit } = select!;
-  return join === "inner" && inner?.from !== undefined && others.length + orderBy.length === 0 &&
+  return join === "inner" && inner?.from !== undefined && others.length === 0 &&
+    orderBy.length === 0 &&
     !limit && !inner.isAggregate && !inner.isDistinct &&
     partsOf(expressionsOf(inner)).every((part) =>
       part.kind === "call" ? part.role === "scalar" : part.kind !== "subquery"
@@ -53,7 +58,7 @@ function passedRowid({ label }: Source): string {
 }
 
 /** Writes each of them out in the place of its name, with those columns. */
-export function opened(layers: Scope[]): Edit[] {
+export function writtenOut(layers: Scope[]): Edit[] {
   return layers.flatMap(({ sources }) => sources).flatMap((source): Edit[] => {
     if (!source.select) return [];
     const { scopes: [inner], end } = source.select;

@@ -4,7 +4,7 @@ import { textOf } from "../query/spelling.ts";
 import type { Split } from "../sql/split.ts";
 import { foldName, keywordOf, quoteName } from "../sql/tokens.ts";
 import { PARTS } from "./columns.ts";
-import { labelOf, opened, rowidIn, tablesOf } from "./derived.ts";
+import { labelOf, rowidIn, tablesOf, writtenOut } from "./derived.ts";
 import type { Recasting } from "./part.ts";
 import { type Edit, unindexed, writerOf } from "./rewriting.ts";
 import { isQualified } from "./shape.ts";
@@ -18,7 +18,7 @@ export function mergesOf(
   const whole = (inside: Edit[]): string =>
     writerOf([...inside, ...edits])({ script, start: 0, end: script.sql.length });
 
-  const writeSource = writerOf([...opened(layers), ...tables.map(unindexed), ...edits]);
+  const writeSource = writerOf([...writtenOut(layers), ...tables.map(unindexed), ...edits]);
   const joins = reread.map((one) => {
     const join = one.join === "left" ? "LEFT" : "CROSS";
     const on = tablesOf(one).map((table) =>

@@ -4,7 +4,7 @@ import type { Expression, Select, Source } from "../query/model.ts";
 import { clause, orderClause, textOf } from "../query/spelling.ts";
 import { FIRST, LAST, PIVOTS, SHARE, type Split } from "../sql/split.ts";
 import type { Columns } from "./columns.ts";
-import { opened, rowidIn, storedColumnsIn } from "./derived.ts";
+import { rowidIn, storedColumnsIn, writtenOut } from "./derived.ts";
 import { type Edit, unindexed, type Writer, writerOf } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
 import { isIndexed } from "./values.ts";
@@ -28,19 +28,19 @@ export interface Recasting {
 export function partOf(
   { shape: { scope, layers, reread }, source, rowEdits, columns, shared }: Recasting,
 ): Pick<Split, "reach" | "part" | "mostRangeGroups" | "sample"> {
-  const edits = [unindexed(source), ...opened(layers), ...rowEdits];
+  const edits = [unindexed(source), ...writtenOut(layers), ...rowEdits];
   const write = writerOf(edits);
   const rowid = rowidIn(scope, source);
   const rowsBy = (write: Writer): string =>
     write(scope.from!) +
     clause("WHERE", [inRange(rowid), ...scope.where.map((one) => `(${write(one)})`)], " AND ");
   const rows = rowsBy(write);
-  const unskipping = layers.flatMap(({ where }) => where).filter((term) =>
+  const unindexable = layers.flatMap(({ where }) => where).filter((term) =>
     !isIndexed(term) && storedColumnsIn(term).every((one) => one.source === source)
   );
   const all = `count(*) FROM ${textOf(source)} WHERE ${inRange(rowidIn(source.scope, source))}`;
   const reach = `SELECT (SELECT ${all}), count(DISTINCT ${rowid}) ` +
-    rowsBy(writerOf([...unskipping.map((span) => ({ span, text: "1" })), ...edits]));
+    rowsBy(writerOf([...unindexable.map((span) => ({ span, text: "1" })), ...edits]));
   const { fold, outputs } = columns;
 
   if (!scope.isAggregate) {

@@ -9,13 +9,13 @@ import {
   partsOf,
   withoutCollation,
 } from "../query/expressions.ts";
-import type { Call, Expression, Scope, Source, Span } from "../query/model.ts";
+import type { Call, Expression, Scope, Select, Source, Span } from "../query/model.ts";
 import { aliased } from "../query/names.ts";
 import { textOf } from "../query/spelling.ts";
 import { tableBodyOf } from "../schema/ddl.ts";
 import { rowidOf } from "../schema/table.ts";
 import { foldName, keywordOf, type Token, tokenize } from "../sql/tokens.ts";
-import { layersOf, partsThrough, tablesOf } from "./derived.ts";
+import { layersOf, partsThrough, storedColumnsIn, tablesOf } from "./derived.ts";
 import { rowOrderIn } from "./groups.ts";
 import { isBinary, isIndexed, isKnownFunction } from "./values.ts";
 
@@ -26,6 +26,8 @@ export interface Shape {
   layers: Scope[];
   /** The stored tables that those read. */
   tables: Source[];
+  /** The terms of their ON and WHERE clauses. */
+  conditions: Expression[];
   /** Its clauses after WHERE, with their tokens. */
   tail: Span & { tokens: Token[] };
   /** What its rows are grouped by, or are distinct in. */
@@ -64,17 +66,26 @@ export function shapeOf(scope: Scope): Shape | undefined {
   );
   const hasWindow = parts.some((part) => part.kind === "call" && part.role === "window");
   const tables = sources.flatMap(tablesOf);
-  const shape = { scope, layers, tables, tail, keys, aggregates, hasWindow, reread };
+  const shape = { scope, layers, tables, conditions, tail, keys, aggregates, hasWindow, reread };
   if (!scope.isAggregate) {
     const isPlain = select.orderBy.length > 0 && !hasWindow &&
-      (select.limit || select.use === "statement" && conditions.length + keys.length > 0) &&
-      // A table that is read backward would show the last of equal rows.
-      !(scope.isDistinct && select.orderBy.some(({ expression }) => isIndexed(expression)));
+      (select.limit || select.use === "statement" && (conditions.length > 0 || scope.isDistinct)) &&
+      !(scope.isDistinct && maySkipSort(select, conditions));
     return isPlain ? { ...shape, reread: sources, showsRowOrder: true } : undefined;
   }
 
   const order = rowOrderIn(scope, later, aggregates);
   return order === "lost" ? undefined : { ...shape, showsRowOrder: order === "shown" };
+}
+
+/** A plan does not tell a DISTINCT that sorts from one that takes the rows to be in order already. */
+function maySkipSort({ orderBy }: Select, conditions: Expression[]): boolean {
+  const fixed = conditions.filter((one) => isOperation(one, "=", "IS", "IN"))
+    .flatMap(storedColumnsIn);
+  return orderBy.some(({ expression }) =>
+    isIndexed(expression) ||
+    storedColumnsIn(expression).some((column) => fixed.some((one) => isSame(one, column)))
+  );
 }
 
 export function isQualified(column: Span): boolean {

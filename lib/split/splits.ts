@@ -1,6 +1,6 @@
 // A part names rows by their rowids, and the merge reads those rows again under the query's own
 // text. So keys keep their collation and affinity, and SQLite orders and names all as it would have.
-import { conditionsOf, expressionsOf, isCall, isSame, partsOf } from "../query/expressions.ts";
+import { expressionsOf, isCall, isSame, partsOf } from "../query/expressions.ts";
 import type { Model, Scope } from "../query/model.ts";
 import { rowidOf } from "../schema/table.ts";
 import { parameterAt, type Split } from "../sql/split.ts";
@@ -45,19 +45,20 @@ export function splitsOf(model: Model): Split[] {
 }
 
 function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "constants">> {
-  const { scope, layers, tables, keys, aggregates } = shape;
+  const { scope, tables, conditions, keys, aggregates } = shape;
   const { select, isAggregate, groupBy } = scope;
   const ordering = isAggregate ? [] : select.orderBy.map(({ expression }) => expression);
   const byRow = partsThrough([
-    ...layers.flatMap(conditionsOf),
+    ...conditions,
     ...keys,
     ...aggregates,
     ...ordering,
   ]);
   const rowEdits = [...edits, ...byRow.flatMap(withoutAllocation)];
+  const rewritten = new Set(rowEdits.map(({ span }) => span));
   // Beside a lookup for each row, the wait is small.
   const isSolitary = tables.length === 1 &&
-    byRow.some((part) => allocates(part) && !rowEdits.some(({ span }) => span === part));
+    byRow.some((part) => allocates(part) && !rewritten.has(part));
   // One worker gains only where it saves a sort.
   if (isSolitary && keys.length === 0) return;
 
@@ -95,14 +96,14 @@ function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "con
 
 /** SQLite has short cuts, which no plan shows, for a plain count and for the end of an index. */
 function isAnsweredAtOnce(
-  { scope, layers, tables, aggregates: [first, ...others] }: Shape,
+  { scope, tables, conditions, aggregates: [first, ...others] }: Shape,
 ): boolean {
   if (!first || scope.groupBy.length > 0) return false;
   if (!others.every((other) => isSame(other, first))) return false;
   return isCall(first, "min", "max")
     ? first.args[0].kind === "column" && isIndexed(first.args[0])
     : first.args.length === 0 && !first.filter &&
-      tables.length + layers.flatMap(conditionsOf).length === 1;
+      tables.length === 1 && conditions.length === 0;
 }
 
 /** Aliases, and double-quoted words that are text, mean nothing in another SELECT. */

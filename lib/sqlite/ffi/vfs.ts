@@ -142,7 +142,7 @@ export class VfsFile {
     return address;
   }
 
-  /** Unlike the pragma that does this, it cannot be interrupted. */
+  /** Unlike the pragma that does this, it cannot be interrupted. No statement may hold a page. */
   unmap(): void {
     this.#methods.control.call(this.#file, MAPPED_SIZE, new BigInt64Array(1));
   }

@@ -57,6 +57,7 @@ export class Reader {
 
   #statement<T>(query: Query, work: () => T): T {
     this.requireWanted();
+    this.mapping.removeIfIdle();
     try {
       return this.supervise ? this.supervise(query, work) : work();
     } finally {
