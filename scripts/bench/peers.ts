@@ -18,6 +18,7 @@ const PAUSE_MS = 500;
 
 const ROUNDS = { most: 9, slow: 3 };
 const SLOW_ROUND_MS = 5_000;
+const SUM_TOLERANCE = 1e-9;
 
 interface Running {
   contender: Contender;
@@ -33,20 +34,22 @@ interface Measured {
 
 /** Servers differ in the order of an object's keys, in how they print dates, and in float sums. */
 function checkAgreement(name: string, ours: Json[][], theirs: Json[][]): void {
-  const plain = (rows: Json[][]): string =>
-    JSON.stringify(
-      rows.map((row) =>
-        row.map((cell) =>
-          typeof cell === "number"
-            ? String(Number(cell.toPrecision(9)))
-            : String(cell).replace(/(?<=\d)T(\d\d:\d\d:\d\d)Z$/, " $1")
-        ).sort()
-      ),
+  const plain = (cell: Json): string => String(cell).replace(/(?<=\d)T(\d\d:\d\d:\d\d)Z$/, " $1");
+  const isNumber = (cell: Json): boolean => typeof cell === "number";
+  const cellsOf = (row: Json[]): Json[] => [
+    ...row.filter(isNumber).sort((a, b) => a - b),
+    ...row.filter((cell) => !isNumber(cell)).map(plain).sort(),
+  ];
+  const isNear = (a: Json, b: Json): boolean =>
+    a === b || isNumber(a) && isNumber(b) && Math.abs(a - b) <= Math.abs(a) * SUM_TOLERANCE;
+  ok(ours.length > 0 && ours.length === theirs.length, `${name} has ${theirs.length} rows.`);
+  for (const [at, row] of ours.entries()) {
+    const [mine, other] = [row, theirs[at]].map(cellsOf);
+    ok(
+      mine.length === other.length && mine.every((cell, place) => isNear(cell, other[place])),
+      `${name} disagrees: ${JSON.stringify([mine, other]).slice(0, 600)}`,
     );
-  ok(
-    ours.length > 0 && plain(ours) === plain(theirs),
-    `${name} disagrees: ${plain(theirs).slice(0, 300)}`,
-  );
+  }
 }
 
 /** They take turns, so that drift in the machine hits all. */
