@@ -51,7 +51,8 @@ function plainTimeOf(value: SqlValue): number {
 
 function dateIn(value: SqlValue): WrittenDate | undefined {
   if (typeof value === "object") return;
-  return String(value).length <= LONGEST_DATE ? parseDate(String(value)) : undefined;
+  const text = String(value);
+  return text.length <= LONGEST_DATE && /\d/.test(text) ? parseDate(text) : undefined;
 }
 
 function writtenTimeOf(values: SqlValue[]): StoredTime | undefined {
