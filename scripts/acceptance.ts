@@ -80,9 +80,10 @@ async function checkQueries(file: string, databases: string): Promise<void> {
           outcomeOf(splitting, { sql, connection_id: other.connection_id }, FLOAT_DIGITS),
         ]);
         const expected = JSON.stringify(readWithNode(reader, sql));
-        tally.split += Number(ranged.isSplit);
+        tally.split += Number(ranged.splits > 0);
         if (
-          ranged.isSplit && isOlderThan("3.43") && !isDeepStrictEqual(ranged.outcome, whole.outcome)
+          ranged.splits > 0 && isOlderThan("3.43") &&
+          !isDeepStrictEqual(ranged.outcome, whole.outcome)
         ) {
           // Such a library's rounding orders sums that are equal. Ranges add as a newer one does.
           const rows = await splitting.rows(sql, { connection_id: other.connection_id });

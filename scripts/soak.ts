@@ -6,7 +6,7 @@ import { Folder, readJsonLines, ROOT } from "./support/folders.ts";
 import { CAN_INSPECT, openFiles, residentMb } from "./support/process_usage.ts";
 import { Random } from "./support/random.ts";
 import { type Json } from "./support/session.ts";
-import { startSplitting, wasSplit } from "./support/splitting.ts";
+import { splitCount, startSplitting } from "./support/splitting.ts";
 import { ENDLESS } from "./support/sql.ts";
 
 const [CALLS = 20_000, SEED = 1] = Deno.args.map(Number);
@@ -66,7 +66,7 @@ async function oneCall(): Promise<void> {
     deepStrictEqual((await session.call("execute_sql", query(sql))).rows, [[TOTAL, TOTAL]]);
   } else if (dice <= 50) {
     const reply = await session.call("execute_sql", query(`SELECT sum(balance) FROM ${account}`));
-    deepStrictEqual([reply.rows, wasSplit(reply)], [[[TOTAL]], account === "account"]);
+    deepStrictEqual([reply.rows, splitCount(reply)], [[[TOTAL]], Number(account === "account")]);
   } else if (dice <= 70) {
     const args = query(`SELECT balance FROM ${account} ORDER BY balance`, { page_size: ACCOUNTS });
     const { rows } = await session.call("execute_sql", args);

@@ -1,5 +1,5 @@
 import { deepStrictEqual, equal, match, ok } from "node:assert/strict";
-import { startSplitting, wasSplit } from "../scripts/support/splitting.ts";
+import { splitCount, startSplitting } from "../scripts/support/splitting.ts";
 import { numbers, serve, write } from "./support/serving.ts";
 
 Deno.test("a small table is profiled exactly", async () => {
@@ -73,7 +73,7 @@ Deno.test("a sample is the same when it is read in ranges, and a count follows c
   const reply = await profile(whole);
   ok(Math.abs(reply.sample_rows - 10_000) < 500);
   const fromRanges = await profile(split);
-  ok(wasSplit(fromRanges));
+  ok(splitCount(fromRanges));
   deepStrictEqual(fromRanges.columns, reply.columns);
   write(whole.path, "DELETE FROM t WHERE id < 0");
   equal((await profile(whole)).row_count, 119_951);

@@ -72,7 +72,8 @@ function databaseSql(random) {
 const PICKED = `picked AS (SELECT *, s COLLATE NOCASE AS a, upper(n) AS b, CAST(m AS REAL) AS c,
   strftime('%Y-%m', y) AS f FROM t AS own WHERE a IS NOT 'b' AND id <> :one)`;
 
-function querySql(random) {
+/** With a `width`, it has so many columns. An arm of a compound has no WITH, ORDER BY or LIMIT. */
+function selectSql(random, { isNested, width, isArm }) {
   const some = (least, most, make) => Array.from({ length: random.between(least, most) }, make);
   const maybe = (text, oneIn = 2) => random.between(1, oneIn) === 1 ? text : "";
   const [from, ...joined] = random.pick([
@@ -90,7 +91,7 @@ function querySql(random) {
     ["sparse t JOIN d ON d.k = t.k", "t.tag", "one", "name"],
     ["picked t", "a", "b", "c", "f"],
     ["(SELECT *, a || 'x' AS z FROM picked WHERE b LIKE 'a%' OR i > 0) t", "a", "b", "c", "z"],
-  ]);
+  ].filter(([from]) => !isArm || !from.includes("picked")));
   const column = () => random.pick([..."iirssnpmug", "id", "t.k", ...joined]);
   const value = () => {
     const [a, b] = [column(), column()];
@@ -130,11 +131,13 @@ function querySql(random) {
   const window = isAggregate &&
     maybe(`sum(count(*)) OVER (ORDER BY ${aggregate()} ROWS 1 PRECEDING)`, 10);
   const results = [...shown, window].filter(Boolean);
-  const isNested = random.between(0, 3) === 0;
+  while (results.length < width) results.push(isAggregate ? aggregate() : value());
   const aliases = results.map((_, at) =>
     isNested ? `c${at}` : maybe(random.pick([`c${at}`, "s", "k"]))
   );
-  const nameOf = (at) => random.pick([results[at], at + 1, aliases[at] || at + 1]);
+  results.length = width ?? results.length;
+  const nameOf = (at) =>
+    at < results.length ? random.pick([results[at], at + 1, aliases[at] || at + 1]) : keys[at];
   const ordering = () =>
     (maybe(isAggregate ? aggregate() : value(), 3) ||
       nameOf(random.between(0, results.length - 1))) +
@@ -148,30 +151,52 @@ function querySql(random) {
   const select = (from.includes("picked") ? `WITH ${PICKED} ` : "") +
     `SELECT ${maybe("DISTINCT ", isAggregate ? 12 : 2)}${
       results.map((one, at) => aliases[at] ? `${one} AS ${aliases[at]}` : one)
-    }${isNested ? "" : maybe(random.pick([", *", ", t.*"]), 4)} FROM ${from}` +
+    }${isNested || width ? "" : maybe(random.pick([", *", ", t.*"]), 4)} FROM ${from}` +
     maybe(` WHERE ${some(1, 2, condition).join(" AND ")}`) +
     (keys.length > 0
       ? ` GROUP BY ${keys.map((_, at) => nameOf(at))}${maybe(` HAVING ${having}`, 3)}`
-      : "") +
+      : "");
+  return isArm ? select : select +
     maybe(` ORDER BY ${some(1, 2, ordering)}`, isAggregate ? 2 : 1) +
     maybe(
       ` LIMIT ${random.pick([0, 1, 3, 3, -1, ":one"])}${maybe(" OFFSET 2", 3)}`,
       isAggregate ? 4 : 2,
     );
+}
+
+function querySql(random) {
+  const plain = () => selectSql(random, {});
+  const table = () => selectSql(random, { isNested: true });
+  const value = () => `(${selectSql(random, { width: 1 })})`;
+  const arms = (isNested) => {
+    const shape = { isNested, isArm: true, width: random.between(1, 3) };
+    return Array.from({ length: random.between(2, 3) }, () => selectSql(random, shape))
+      .join(random.pick([...Array(5).fill(" UNION ALL "), " UNION ", " EXCEPT "]));
+  };
   // deno-fmt-ignore
-  return !isNested ? select : random.pick([
-    `WITH q AS (${select}) SELECT * FROM q`, `SELECT * FROM (${select}) WHERE c0 = '1' OR c0 = 'A'`,
-    `SELECT y.name, q.* FROM d y JOIN (${select}) q ON q.c0 = y.k`,
-    `WITH q AS (${select}) SELECT c0, (SELECT count(*) FROM q) AS n FROM q ORDER BY c0 DESC`,
-    `SELECT group_concat(c0) AS g, max(c0) AS m FROM (${select})`,
-  ]);
+  return random.between(0, 1) === 0 ? plain() : random.pick([
+    () => `WITH q AS (${table()}) SELECT * FROM q`,
+    () => `SELECT * FROM (${table()}) WHERE c0 = '1' OR c0 = 'A'`,
+    () => `SELECT y.name, q.* FROM d y JOIN (${table()}) q ON q.c0 = y.k`,
+    () => `WITH q AS (${table()}) SELECT c0, (SELECT count(*) FROM q) AS n FROM q ORDER BY c0 DESC`,
+    () => `SELECT group_concat(c0) AS g, max(c0) AS m FROM (${table()})`,
+    () => `WITH p AS (${table()}), q AS (${table()})
+      SELECT * FROM p ${random.pick(["JOIN", "LEFT JOIN"])} q USING (c0)`,
+    () => `SELECT * FROM (${table()}), (${table()}) LIMIT 200`,
+    () => `SELECT ${value()} AS x, ${value()} AS y`,
+    () => `SELECT s, count(*) AS n, ${value()} AS x FROM t GROUP BY s`,
+    () => `SELECT id FROM t WHERE m ${random.pick([">=", "IN"])} ${value()}`,
+    () => arms(false),
+    () => arms(false) + random.pick(["", " ORDER BY 1 DESC", " LIMIT 3"]),
+    () => `SELECT *, typeof(c0) AS y FROM (${arms(true)}) WHERE c0 = '1' OR c0 > 'A' OR c0 < 2`,
+  ])();
 }
 
 Deno.test("ranges give the rows, order, names, types and errors of the whole query", async () => {
   using folder = new Folder();
   await using whole = await Session.start(serverCommand({ read: [folder.path] }));
   await using ranged = await startSplitting({ read: [folder.path] }, 4);
-  const tally = { queries: 0, split: 0, overflows: 0 };
+  const tally = { queries: 0, split: 0, severalTimes: 0, overflows: 0 };
   for (let seed = FIRST_SEED; seed < FIRST_SEED + FILES; seed++) {
     const random = new Random(seed);
     const db_url = folder.database(`${seed}.db`, databaseSql(random));
@@ -188,10 +213,11 @@ Deno.test("ranges give the rows, order, names, types and errors of the whole que
       );
       deepStrictEqual({ seed, sql, ...found.outcome }, { seed, sql, ...expected.outcome });
       tally.queries++;
-      tally.split += Number(found.isSplit);
+      tally.split += Number(found.splits > 0);
+      tally.severalTimes += Number(found.splits > 1);
       tally.overflows += Number(expected.outcome.reason === "integer overflow");
     }
   }
   console.log(tally);
-  ok(tally.split > tally.queries / 10 && tally.overflows > 0);
+  ok(tally.split > tally.queries / 10 && tally.severalTimes > 0 && tally.overflows > 0);
 });

@@ -1,6 +1,6 @@
 import { deepStrictEqual, equal, ok } from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { outcomeOf, startSplitting, wasSplit } from "../scripts/support/splitting.ts";
+import { outcomeOf, splitCount, startSplitting } from "../scripts/support/splitting.ts";
 import { delay, Folder, numbers, serve, settle, write } from "./support/serving.ts";
 
 const SALES = `
@@ -31,80 +31,101 @@ Deno.test("a query in ranges", async (t) => {
   Deno.mkdirSync(folder.file("out"));
   const args = ["--output-dir", folder.file("out"), "--hide", "sale.secret"];
   await using session = await splitting(folder, SALES, 100, ...args);
-  const check = async (sql, isSplit, params) => {
+  const check = async (sql, splits, params) => {
     const pages = await session.pages("execute_sql", { sql, params, page_size: 150 });
     const literal = sql.replace("?", params?.[0]);
     deepStrictEqual(pages.flatMap(({ rows }) => rows), rowsIn(session.path, literal), sql);
-    equal(wasSplit(pages[0]), isSplit, sql);
+    deepStrictEqual([sql, splitCount(pages[0])], [sql, splits]);
   };
 
   await t.step("groups, joins, sorts and counts, on every page", async () => {
-    await check("SELECT day, sum(cents), min(cents), max(day) FROM sale GROUP BY day", true);
-    await check("SELECT shop, avg(cents) FROM sale GROUP BY shop ORDER BY count(*) DESC", true);
-    await check("SELECT city, sum(cents) FROM shop s JOIN sale ON shop = s.id GROUP BY 1", true);
-    await check("SELECT id, day FROM sale WHERE cents > ? ORDER BY day DESC LIMIT 7", true, [5]);
-    await check("SELECT count(DISTINCT day), count(*) FILTER (WHERE cents > 9) FROM sale", true);
+    await check("SELECT day, sum(cents), min(cents), max(day) FROM sale GROUP BY day", 1);
+    await check("SELECT shop, avg(cents) FROM sale GROUP BY shop ORDER BY count(*) DESC", 1);
+    await check("SELECT city, sum(cents) FROM shop s JOIN sale ON shop = s.id GROUP BY 1", 1);
+    await check("SELECT id, day FROM sale WHERE cents > ? ORDER BY day DESC LIMIT 7", 1, [5]);
+    await check("SELECT count(DISTINCT day), count(*) FILTER (WHERE cents > 9) FROM sale", 1);
     await check(
       "SELECT count(DISTINCT nullif(cents, 31)), count(DISTINCT nullif(cents, 31)) + 1 FROM sale",
-      true,
+      1,
     );
-    await check("SELECT id, max(cents) FROM sale", true);
-    await check("SELECT sum(cents > 9), sum(iif(shop = 0, 1, NULL)), count(*) FROM sale", true);
-    await check("SELECT count(*) FROM sale WHERE cents > (SELECT avg(cents) FROM sale x)", true);
-    await check("SELECT count(*) FROM sale WHERE day < date('now', '+99 years') -- all", true);
-    await check("SELECT strftime('%F', day) AS d, count(*) FROM sale GROUP BY d LIMIT 3", true);
+    await check("SELECT id, max(cents) FROM sale", 1);
+    await check("SELECT sum(cents > 9), sum(iif(shop = 0, 1, NULL)), count(*) FROM sale", 1);
+    await check("SELECT count(*) FROM sale WHERE cents > (SELECT avg(cents) FROM sale x)", 1);
+    await check("SELECT count(*) FROM sale WHERE day < date('now', '+99 years') -- all", 1);
+    await check("SELECT strftime('%F', day) AS d, count(*) FROM sale GROUP BY d LIMIT 3", 1);
     await check(
       `WITH m AS (SELECT substr(day, 1, 7) AS month, sum(cents) AS total FROM sale GROUP BY 1)
        SELECT month, total - lag(total) OVER (ORDER BY month) FROM m`,
-      true,
+      1,
     );
   });
 
   await t.step("reads through plain views, CTEs and subqueries", async () => {
-    await check("SELECT city, sum(cents) FROM placed GROUP BY city", true);
-    await check("SELECT DISTINCT substr(day, 1, 7) FROM placed ORDER BY 1", true);
+    await check("SELECT city, sum(cents) FROM placed GROUP BY city", 1);
+    await check("SELECT DISTINCT substr(day, 1, 7) FROM placed ORDER BY 1", 1);
     await check(
       `WITH dear AS (SELECT cents / 100 AS band, day FROM sale WHERE cents > ?)
        SELECT band, max(day) FROM (SELECT * FROM dear WHERE day > '2024-03') GROUP BY band`,
-      true,
+      1,
       [500],
     );
-    await check("SELECT count(*) FROM (SELECT day FROM sale LIMIT 70) WHERE day > '2024'", false);
-    await check("WITH sale AS (SELECT 1 AS shop) SELECT max(day), min(city) FROM placed", false);
+    await check("SELECT count(*) FROM (SELECT day FROM sale LIMIT 70) WHERE day > '2024'", 0);
+    await check("WITH sale AS (SELECT 1 AS shop) SELECT max(day), min(city) FROM placed", 0);
     await check(
       `SELECT "cents + 1", count(*) FROM (SELECT cents + 1 FROM sale) GROUP BY 1 LIMIT 3`,
-      false,
+      0,
     );
   });
 
+  await t.step("reads each of several SELECTs on one table", async () => {
+    const monthly = (year) =>
+      `SELECT substr(day, 6, 2) AS month, sum(cents) AS total FROM sale
+       WHERE day LIKE '${year}%' GROUP BY month`;
+    await check(
+      `WITH a AS (${monthly(2024)}), b AS (${monthly(2025)})
+       SELECT a.*, b.total FROM a LEFT JOIN b ON b.month = a.month`,
+      2,
+    );
+    const total = "SELECT 'all', sum(cents) FROM sale WHERE cents > ?";
+    const withTotal = `${monthly(2024)} UNION ALL ${total}`;
+    await check(withTotal, 2, [5]);
+    await check(`${withTotal} ORDER BY 2`, 0, [5]);
+    await check(
+      `SELECT (SELECT max(day) FROM sale) AS last, (SELECT min(cents) FROM sale) AS least,
+         (SELECT sum(cents) FROM sale WHERE shop = 3 AND id < 99) AS some`,
+      2,
+    );
+    await check("SELECT day, sum(cents) - (SELECT sum(cents) FROM sale) FROM sale GROUP BY 1", 1);
+  });
+
   await t.step("runs whole where the result could differ, or an index has it", async () => {
-    await check("SELECT group_concat(cents) FROM sale WHERE id % 500 = 0", false);
-    await check("SELECT count(*) FROM sale WHERE random() IS NOT NULL", false);
-    await check("SELECT count(*) FROM sale WHERE julianday('now', cents || ' days') > 0", false);
-    await check("SELECT id, min(cents), max(cents) FROM sale", false);
-    await check("SELECT max(id) FROM sale", false);
+    await check("SELECT group_concat(cents) FROM sale WHERE id % 500 = 0", 0);
+    await check("SELECT count(*) FROM sale WHERE random() IS NOT NULL", 0);
+    await check("SELECT count(*) FROM sale WHERE julianday('now', cents || ' days') > 0", 0);
+    await check("SELECT id, min(cents), max(cents) FROM sale", 0);
+    await check("SELECT max(id) FROM sale", 0);
     await check(
       "SELECT sum(id) FROM (SELECT id FROM sale GROUP BY day ORDER BY max(cents))",
-      false,
+      0,
     );
-    await check("SELECT shop, count(*) FROM sale GROUP BY shop", false);
-    await check("SELECT sum(cents) FROM sale WHERE id < 50", false);
+    await check("SELECT shop, count(*) FROM sale GROUP BY shop", 0);
+    await check("SELECT sum(cents) FROM sale WHERE id < 50", 0);
     await check(
       `SELECT min(${"strftime('%Y-%m-%d', ".repeat(9)}day${")".repeat(9)}) FROM sale`,
-      false,
+      0,
     );
   });
 
   await t.step("serves charts and exports too", async () => {
     const sql = "SELECT shop, sum(cents) AS cents FROM sale GROUP BY shop";
     const { content } = await session.result("render_chart", { sql, type: "bar" });
-    ok(wasSplit(JSON.parse(content.find(({ type }) => type === "text").text)));
+    ok(splitCount(JSON.parse(content.find(({ type }) => type === "text").text)));
     const exported = await session.call("export_query", { sql, file: "shops.csv" });
-    deepStrictEqual([exported.row_count, wasSplit(exported)], [20, true]);
+    deepStrictEqual([exported.row_count, splitCount(exported)], [20, 1]);
   });
 
   await t.step("keeps the functions of its merge to itself", async () => {
-    const { reason } = await session.failure("execute_sql", { sql: "SELECT part_cell(0, 0)" });
+    const { reason } = await session.failure("execute_sql", { sql: "SELECT part_cell(0, 0, 0)" });
     ok(reason.startsWith("no such function"), reason);
   });
 
@@ -174,7 +195,7 @@ Deno.test("no range hides an overflow or invents one, and sums lose nothing", as
     deepStrictEqual(ranged, whole, sum);
   }
   equal((await both("sum(hidden)"))[0].outcome.reason, "integer overflow");
-  ok((await both("sum(cents)"))[0].isSplit);
+  ok((await both("sum(cents)"))[0].splits);
   deepStrictEqual(await session.rows("SELECT sum(ledger) FROM t"), [[0.01]]);
 });
 
@@ -190,35 +211,35 @@ Deno.test("a fold tells values apart, and puts them together, as SQLite does", a
      CREATE TABLE long (v); INSERT INTO long ${numbers(9)} SELECT hex(zeroblob(i * 500)) FROM n`,
     3,
   );
-  const check = async (select, table, isSplit) => {
+  const check = async (select, table, splits) => {
     const [ranged, whole] = await Promise.all(
       [table, `${table} NOT INDEXED`].map((from) =>
         outcomeOf(session, { sql: select.replace("$", from) })
       ),
     );
-    deepStrictEqual(ranged, { ...whole, isSplit }, select);
+    deepStrictEqual(ranged, { ...whole, splits }, select);
   };
-  await check("SELECT count(DISTINCT v), count(v) FROM $", "t", true);
-  await check("SELECT v, typeof(v), count(*) FROM $ GROUP BY v", "t", true);
-  await check("SELECT typeof(v) AS k, min(v), max(v) FROM $ GROUP BY k", "t", true);
+  await check("SELECT count(DISTINCT v), count(v) FROM $", "t", 1);
+  await check("SELECT v, typeof(v), count(*) FROM $ GROUP BY v", "t", 1);
+  await check("SELECT typeof(v) AS k, min(v), max(v) FROM $ GROUP BY k", "t", 1);
   await check(
     "SELECT sum(v), avg(v), max(v) FROM $ WHERE typeof(v) IN ('text', 'blob')",
     "t",
-    true,
+    1,
   );
   for (const format of ["%Y", "%Y-%m", "%Y-%m-%d %H:%M", "%m", "%d", "%H", "%j"]) {
     const text = `strftime('${format}', v)`;
-    await check(`SELECT min(${text}), max(${text}), count(*) FROM $ GROUP BY ${text}`, "t", true);
+    await check(`SELECT min(${text}), max(${text}), count(*) FROM $ GROUP BY ${text}`, "t", 1);
   }
-  await check("SELECT count(*) FROM $ WHERE upper(v) LIKE 'a%' OR lower(v) LIKE '1'", "t", true);
-  await check("SELECT lower(v) AS k, count(*) FROM $ WHERE k LIKE '%' GROUP BY k", "t", true);
-  await check("SELECT DISTINCT typeof(v), v FROM $ ORDER BY 1, 2", "t", true);
+  await check("SELECT count(*) FROM $ WHERE upper(v) LIKE 'a%' OR lower(v) LIKE '1'", "t", 1);
+  await check("SELECT lower(v) AS k, count(*) FROM $ WHERE k LIKE '%' GROUP BY k", "t", 1);
+  await check("SELECT DISTINCT typeof(v), v FROM $ ORDER BY 1, 2", "t", 1);
   await check(
     "SELECT DISTINCT v, rowid FROM $ WHERE v = CAST(1 AS INTEGER) ORDER BY v",
     "t",
-    false,
+    0,
   );
-  await check("SELECT length(v), count(*) FROM $ GROUP BY v", "long", false);
+  await check("SELECT length(v), count(*) FROM $ GROUP BY v", "long", 0);
 });
 
 Deno.test("names mean in ranges what they mean in the whole query", async () => {
@@ -254,14 +275,14 @@ Deno.test("a sum from ranges is as close to the exact one as SQLite's own", asyn
   const exact = new Array(40).fill(0n);
   const scaled = (value) => BigInt(value * 2 ** 52);
   for (const [k, x] of rowsIn(session.path, "SELECT * FROM t")) exact[k] += scaled(x);
-  const errorOver = async (from, isSplit) => {
+  const errorOver = async (from, splits) => {
     const reply = await session.call("execute_sql", {
       sql: `SELECT k, sum(x) FROM ${from} GROUP BY k`,
     });
-    equal(wasSplit(reply), isSplit);
+    equal(splitCount(reply), splits);
     return reply.rows.reduce((all, [k, sum]) => all + Math.abs(Number(scaled(sum) - exact[k])), 0);
   };
-  ok(await errorOver("t", true) <= await errorOver("(SELECT * FROM t LIMIT 1e6)", false));
+  ok(await errorOver("t", 1) <= await errorOver("(SELECT * FROM t LIMIT 1e6)", 0));
 });
 
 Deno.test("a large file gives the same rows by whichever way its data suggests", async () => {

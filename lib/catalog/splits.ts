@@ -1,7 +1,7 @@
 import type { Database } from "../databases/database.ts";
 import { hasCode } from "../errors.ts";
 import { splitsOf } from "../split/splits.ts";
-import type { Split } from "../sql/split.ts";
+import type { Splits } from "../sql/split.ts";
 import type { Query } from "../sql/values.ts";
 import { grantedEnv } from "../system/environment.ts";
 import { modelOf } from "./models.ts";
@@ -10,11 +10,11 @@ import { modelOf } from "./models.ts";
 const forcedRows = Number(grantedEnv("SQLITE_MCP_RANGE_ROWS")) || undefined;
 
 /** The ways in which a worker may read the query in ranges, if it has one file, large enough to gain. */
-export async function splitsFor(database: Database, query: Query): Promise<Split[] | undefined> {
+export async function splitsFor(database: Database, query: Query): Promise<Splits | undefined> {
   if (database.targets.length > 1 || !forcedRows && !database.isLarge) return;
   const model = await modelOf(database, query).catch((error) => {
     if (hasCode(error, "timeout", "cancelled", "locked")) throw error;
   });
-  const splits = model ? splitsOf(model) : [];
-  return splits.length > 0 ? splits.map((split) => ({ ...split, forcedRows })) : undefined;
+  const splits = model ? splitsOf(model) : undefined;
+  return splits && { ...splits, ways: splits.ways.map((split) => ({ ...split, forcedRows })) };
 }

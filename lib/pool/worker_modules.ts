@@ -43,6 +43,8 @@ import plot_totals from "../plot/totals.ts" with { type: "text" };
 import plot_traces from "../plot/traces.ts" with { type: "text" };
 import pool_csv_job from "../pool/csv_job.ts" with { type: "text" };
 import pool_worker from "../pool/worker.ts" with { type: "text" };
+import query_context from "../query/context.ts" with { type: "text" };
+import query_spelling from "../query/spelling.ts" with { type: "text" };
 import re2js from "re2js" with { type: "text" };
 import schema_comments from "../schema/comments.ts" with { type: "text" };
 import schema_ddl from "../schema/ddl.ts" with { type: "text" };
@@ -56,6 +58,7 @@ import schema_word_keys from "../schema/word_keys.ts" with { type: "text" };
 import schema_words from "../schema/words.ts" with { type: "text" };
 import split_plans from "../split/plans.ts" with { type: "text" };
 import split_ranges from "../split/ranges.ts" with { type: "text" };
+import split_rewriting from "../split/rewriting.ts" with { type: "text" };
 import sql_calls from "../sql/calls.ts" with { type: "text" };
 import sql_jsonb from "../sql/jsonb.ts" with { type: "text" };
 import sql_mentions from "../sql/mentions.ts" with { type: "text" };
@@ -154,6 +157,7 @@ import sqlite_operations_read_pages from "../sqlite/operations/read_pages.ts" wi
 import sqlite_operations_text_cells from "../sqlite/operations/text_cells.ts" with { type: "text" };
 import sqlite_ranges_board from "../sqlite/ranges/board.ts" with { type: "text" };
 import sqlite_ranges_errand from "../sqlite/ranges/errand.ts" with { type: "text" };
+import sqlite_ranges_recast from "../sqlite/ranges/recast.ts" with { type: "text" };
 import sqlite_ranges_sharing from "../sqlite/ranges/sharing.ts" with { type: "text" };
 import sqlite_ranges_split_run from "../sqlite/ranges/split_run.ts" with { type: "text" };
 import sqlite_ranges_survey from "../sqlite/ranges/survey.ts" with { type: "text" };
@@ -221,6 +225,8 @@ export const WORKER_MODULES: Record<string, string> = {
   "plot/traces.ts": plot_traces,
   "pool/csv_job.ts": pool_csv_job,
   "pool/worker.ts": pool_worker,
+  "query/context.ts": query_context,
+  "query/spelling.ts": query_spelling,
   "re2js": re2js,
   "schema/comments.ts": schema_comments,
   "schema/ddl.ts": schema_ddl,
@@ -234,6 +240,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "schema/words.ts": schema_words,
   "split/plans.ts": split_plans,
   "split/ranges.ts": split_ranges,
+  "split/rewriting.ts": split_rewriting,
   "sql/calls.ts": sql_calls,
   "sql/jsonb.ts": sql_jsonb,
   "sql/mentions.ts": sql_mentions,
@@ -332,6 +339,7 @@ export const WORKER_MODULES: Record<string, string> = {
   "sqlite/operations/text_cells.ts": sqlite_operations_text_cells,
   "sqlite/ranges/board.ts": sqlite_ranges_board,
   "sqlite/ranges/errand.ts": sqlite_ranges_errand,
+  "sqlite/ranges/recast.ts": sqlite_ranges_recast,
   "sqlite/ranges/sharing.ts": sqlite_ranges_sharing,
   "sqlite/ranges/split_run.ts": sqlite_ranges_split_run,
   "sqlite/ranges/survey.ts": sqlite_ranges_survey,

@@ -7,22 +7,15 @@ import {
   OWN_SUMS,
   PART_AVG,
   PART_CELL,
-  PART_ROWS,
   PART_SUM,
-  PARTS_LABEL,
+  partCountAt,
+  partsAt,
   ROW_COUNT,
 } from "../sql/split.ts";
 import { rowidIn, tablesOf } from "./derived.ts";
 import type { Edit, Writer } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
 import { isFlag } from "./values.ts";
-
-/** A row for each group of the fold. The OFFSET keeps it one source. */
-export const PARTS = `(WITH RECURSIVE "#n"("#row") AS (SELECT 0 WHERE ${PART_ROWS} > 0
-  UNION ALL SELECT "#row" + 1 FROM "#n" WHERE "#row" + 1 < ${PART_ROWS})
-  SELECT "#row" FROM "#n" LIMIT -1 OFFSET 0) AS "${PARTS_LABEL}"`;
-
-const read = (name: string, place: number): string => `${name}("#row", ${place})`;
 
 /** The columns of a part, each named once, and what the fold and the merge do with them. */
 export class Columns {
@@ -52,9 +45,21 @@ export class Columns {
       .map((call) => ({ span: call, text: this.#merged(call, write) }));
   }
 
+  /** A row for each group of the fold. The OFFSET keeps it one source. */
+  get parts(): string {
+    const { start } = this.shape.scope;
+    return `(WITH RECURSIVE "#n"("#row") AS (SELECT 0 WHERE ${partCountAt(start)} > 0
+      UNION ALL SELECT "#row" + 1 FROM "#n" WHERE "#row" + 1 < ${partCountAt(start)})
+      SELECT "#row" FROM "#n" LIMIT -1 OFFSET 0) AS "${partsAt(start)}"`;
+  }
+
   /** How the merge reads the rowid of a group's row in this table. */
   rowidOf(stored: Source): string {
-    return read(PART_CELL, this.shape.reread.flatMap(tablesOf).indexOf(stored));
+    return this.#read(PART_CELL, this.shape.reread.flatMap(tablesOf).indexOf(stored));
+  }
+
+  #read(name: string, place: number): string {
+    return `${name}(${this.shape.scope.start}, "#row", ${place})`;
   }
 
   #output(sql: string): number {
@@ -66,7 +71,7 @@ export class Columns {
     const plain = argument ? `(${write(argument).trim()})` : "1";
     // They all pass over NULL.
     const value = filter ? `CASE WHEN ${write(filter)} THEN ${plain} END` : plain;
-    const counted = (place: number): string => `coalesce(${read(PART_SUM, place)}, 0)`;
+    const counted = (place: number): string => `coalesce(${this.#read(PART_SUM, place)}, 0)`;
     switch (name) {
       case "count":
         if (isDistinct) {
@@ -76,13 +81,13 @@ export class Columns {
         if (this.areAggregated) return counted(this.#sum(`count(${value === "1" ? "*" : value})`));
         return counted(value === "1" ? ROW_COUNT : this.#sum(`${value} IS NOT NULL`));
       case "sum":
-        return read(PART_SUM, this.#sum(this.areAggregated ? `sum(${value})` : value));
+        return this.#read(PART_SUM, this.#sum(this.areAggregated ? `sum(${value})` : value));
       case "total":
-        return `coalesce(${read(PART_SUM, this.#sum(value))} + 0.0, 0.0)`;
+        return `coalesce(${this.#read(PART_SUM, this.#sum(value))} + 0.0, 0.0)`;
       case "avg":
-        return read(PART_AVG, this.#sum(value));
+        return this.#read(PART_AVG, this.#sum(value));
       default:
-        return `${name}(${read(PART_CELL, this.#extreme(name, value))})`;
+        return `${name}(${this.#read(PART_CELL, this.#extreme(name, value))})`;
     }
   }
 

@@ -1,9 +1,8 @@
-// The whole query again, with the split SELECT reading the parts.
+// The split SELECT again, reading the parts.
 import type { Result, Scope, Source } from "../query/model.ts";
 import { textOf } from "../query/spelling.ts";
 import type { Split } from "../sql/split.ts";
 import { foldName, keywordOf, quoteName } from "../sql/tokens.ts";
-import { PARTS } from "./columns.ts";
 import { labelOf, rowidIn, tablesOf, writtenOut } from "./derived.ts";
 import type { Recasting } from "./part.ts";
 import { type Edit, unindexed, writerOf } from "./rewriting.ts";
@@ -16,7 +15,7 @@ export function mergesOf(
   const { scope, layers, tables, tail, reread, hasWindow } = shape;
   const { script, select, groupBy } = scope;
   const whole = (inside: Edit[]): string =>
-    writerOf([...inside, ...edits])({ script, start: 0, end: script.sql.length });
+    writerOf([...inside, ...edits])({ script, start: scope.start, end: tail.end });
 
   const writeSource = writerOf([...writtenOut(layers), ...tables.map(unindexed), ...edits]);
   const joins = reread.map((one) => {
@@ -29,7 +28,7 @@ export function mergesOf(
   const merging = [...columns.merging, ...qualified(scope)];
   const write = writerOf([...merging, ...edits]);
   const results = scope.results.map((result) => write(result.expression) + nameOf(result));
-  const head = `SELECT ${scope.isDistinct ? "DISTINCT " : ""}${results} FROM ${PARTS}${
+  const head = `SELECT ${scope.isDistinct ? "DISTINCT " : ""}${results} FROM ${columns.parts}${
     joins.join("")
   }`;
   merging.push({ span: { script, start: scope.start, end: tail.start }, text: head });

@@ -1,7 +1,9 @@
 // What the plans say: whether ranges would do the work that the query does, and in its order.
 import { isLoop, type Loop, type PlanStep } from "../sql/plan_steps.ts";
-import { PARTS_LABEL, type Split } from "../sql/split.ts";
+import { partsAt, type Split } from "../sql/split.ts";
 import { foldName } from "../sql/tokens.ts";
+
+const SUBQUERY_NUMBER = /(?<=subquery[ -])\d+/gi;
 
 type LoopStep = PlanStep & Loop;
 
@@ -18,10 +20,18 @@ export interface Course {
   around: string;
 }
 
-/** Nothing if the query is better left whole, or its plan cannot be matched with its text. */
-export function courseOf(split: Split, plan: PlanStep[]): Course | undefined {
-  const large = loopNamed(split.label, split, plan);
-  if (!large) return;
+/**
+ * None if the SELECT is better left whole. A plan tells only a loop's name, which several SELECTs may
+ * share; the right course is that around which the plan of a merge has not changed.
+ */
+export function coursesOf(split: Split, plan: PlanStep[]): Course[] {
+  // A subquery that SQLite has merged into the statement no longer runs by itself.
+  return plan.filter(isLoop)
+    .filter((loop) => isNamed(loop, split.label) && (split.isRoot || loop.parent !== 0))
+    .flatMap((large) => courseFrom(large, split, plan) ?? []);
+}
+
+function courseFrom(large: LoopStep, split: Split, plan: PlanStep[]): Course | undefined {
   const beside = plan.filter(({ parent }) => parent === large.parent);
   const loops = beside.filter(isLoop);
   const isOwn = loops.length === split.labels.length &&
@@ -59,8 +69,8 @@ export function isPartSound(split: Split, { loops }: Course, plan: PlanStep[]): 
 }
 
 /** The merge must read the parts first, and leave the rest of the query as it was. */
-export function isMergeSound(course: Course, plan: PlanStep[]): boolean {
-  const parts = plan.filter(isLoop).filter((loop) => isNamed(loop, PARTS_LABEL));
+export function isMergeSound(split: Split, course: Course, plan: PlanStep[]): boolean {
+  const parts = plan.filter(isLoop).filter((loop) => isNamed(loop, partsAt(split.start)));
   if (parts.length !== 1) return false;
   const [first, ...inner] = plan.filter(isLoop).filter(({ parent }) => parent === parts[0].parent);
   return first === parts[0] && inner.every(({ access }) => access === "key") &&
@@ -69,25 +79,20 @@ export function isMergeSound(course: Course, plan: PlanStep[]): boolean {
 
 /** So must a query that merely reads its table in another way. */
 export function isScanSound(split: Split, course: Course, plan: PlanStep[]): boolean {
-  const scan = courseOf(split, plan);
-  return scan !== undefined && scan.isScan && scan.sortsGroups && scan.around === course.around;
+  return coursesOf(split, plan)
+    .some(({ isScan, sortsGroups, around }) => isScan && sortsGroups && around === course.around);
 }
 
 function isNamed({ subject }: Loop, label: string): boolean {
   return foldName(subject) === foldName(label);
 }
 
-/** A subquery that SQLite has merged into the statement no longer runs by itself. */
-function loopNamed(label: string, { isRoot }: Split, plan: PlanStep[]): LoopStep | undefined {
-  const named = plan.filter(isLoop).filter((loop) => isNamed(loop, label));
-  const top = named.filter(({ parent }) => parent === 0);
-  const found = top.length === 0 ? named : isRoot ? top : [];
-  return found.length === 1 ? found[0] : undefined;
-}
-
-/** The steps outside the SELECT that has this loop, without the numbers of their subqueries. */
+/** The steps outside the SELECT that has this loop. Subqueries are ranked, as a merge renumbers them. */
 function around(loop: PlanStep, plan: PlanStep[]): string {
   const inside = new Set([loop.parent]);
-  return plan.filter(({ id, parent }) => !(inside.has(parent) && inside.add(id)))
-    .map(({ detail }) => detail.replace(/(subquery[ -])\d+/gi, "$1")).join("\n");
+  const steps = plan.filter(({ id, parent }) => !(inside.has(parent) && inside.add(id)));
+  const placeOf = (id: number): number => steps.findIndex((step) => step.id === id);
+  const text = steps.map(({ parent, detail }) => `${placeOf(parent)} ${detail}`).join("\n");
+  const numbers = [...new Set(text.match(SUBQUERY_NUMBER))].sort((a, b) => +a - +b);
+  return text.replace(SUBQUERY_NUMBER, (number) => `${numbers.indexOf(number)}`);
 }

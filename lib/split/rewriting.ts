@@ -1,6 +1,8 @@
 // The query's own text with some pieces replaced, so that SQLite reads the rest as it always did.
+import { impliedSpan } from "../query/context.ts";
 import type { Source, Span } from "../query/model.ts";
 import { textOf } from "../query/spelling.ts";
+import type { Replacement } from "../sql/split.ts";
 
 export interface Edit {
   span: Span;
@@ -24,6 +26,13 @@ export function writerOf(edits: Edit[]): Writer {
     return written + script.sql.slice(copied, end);
   };
   return write;
+}
+
+export function replaced(sql: string, replacements: Replacement[]): string {
+  const whole = impliedSpan(sql);
+  return writerOf(replacements.map(({ text, ...at }) => ({ span: { ...whole, ...at }, text })))(
+    whole,
+  );
 }
 
 export function unindexed(source: Source): Edit {

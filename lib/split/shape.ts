@@ -41,7 +41,7 @@ export interface Shape {
 
 export function shapeOf(scope: Scope): Shape | undefined {
   const { select, sources } = scope;
-  if (select.scopes.length > 1 || select.isCorrelated || select.use === "exists") return;
+  if (!keepsScopesApart(select) || select.isCorrelated || select.use === "exists") return;
   const layers = scope.from && !scope.script.view && layersOf(scope);
   if (!layers || !areJoinedPlainly(layers)) return;
   const tail = tailOf(scope);
@@ -78,6 +78,13 @@ export function shapeOf(scope: Scope): Shape | undefined {
   return order === "lost" ? undefined : { ...shape, showsRowOrder: order === "shown" };
 }
 
+/** SQLite hands the order and the limit of a compound to its arms, and a UNION may have one unasked. */
+function keepsScopesApart({ operators, orderBy, limit, isRecursive }: Select): boolean {
+  return operators.every((one) =>
+    one === "UNION ALL" && orderBy.length === 0 && !limit && !isRecursive
+  );
+}
+
 /** A plan does not tell a DISTINCT that sorts from one that takes the rows to be in order already. */
 function maySkipSort({ orderBy }: Select, conditions: Expression[]): boolean {
   const fixed = conditions.filter((one) => isOperation(one, "=", "IS", "IN"))
@@ -105,18 +112,18 @@ function areJoinedPlainly(layers: Scope[]): boolean {
     );
 }
 
-function tailOf({ script, from, select }: Scope): Shape["tail"] {
-  const tokens = tokenize(script.sql).filter(({ start }) =>
-    start >= from!.end && start < select.end
-  );
+function tailOf(scope: Scope): Shape["tail"] {
+  const { script, from, select } = scope;
+  const { end } = select.scopes.length > 1 ? scope : select;
+  const tokens = tokenize(script.sql).filter(({ start }) => start >= from!.end && start < end);
   let depth = 0;
   const first = tokens.findIndex((token, at) => {
     depth += Number(token.text === "(") - Number(token.text === ")");
     const isWindow = keywordOf(token) === "WINDOW" && keywordOf(tokens[at + 2]) === "AS";
     return depth === 0 && (isWindow || /^(GROUP|HAVING|ORDER|LIMIT)$/.test(keywordOf(token)));
   });
-  const start = tokens[first]?.start ?? select.end;
-  return { script, start, end: select.end, tokens: first < 0 ? [] : tokens.slice(first) };
+  const start = tokens[first]?.start ?? end;
+  return { script, start, end, tokens: first < 0 ? [] : tokens.slice(first) };
 }
 
 function withSubqueries(expressions: Expression[]): Expression[] {

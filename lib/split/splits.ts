@@ -3,7 +3,7 @@
 import { expressionsOf, isCall, isSame, partsOf } from "../query/expressions.ts";
 import type { Model, Scope } from "../query/model.ts";
 import { rowidOf } from "../schema/table.ts";
-import { parameterAt, type Split } from "../sql/split.ts";
+import { parameterAt, type Split, type Splits } from "../sql/split.ts";
 import { foldName, quoteName, tokenize } from "../sql/tokens.ts";
 import { literalOf } from "../sql/values.ts";
 import { allocates, withoutAllocation } from "./allocation.ts";
@@ -15,21 +15,21 @@ import { type Edit, writerOf } from "./rewriting.ts";
 import { type Shape, shapeOf } from "./shape.ts";
 import { clockReadingsIn, isBinary, isIndexed, readsClockByRow } from "./values.ts";
 
-const MOST_SPLITS = 8;
+const MOST_WAYS = 16;
 
-/** The ways in which the query could be split. Its plan and its data decide if one is taken. */
-export function splitsOf(model: Model): Split[] {
+/** The ways in which the query could be split. Its plan and its data decide which are taken. */
+export function splitsOf(model: Model): Splits | undefined {
   const { root, scopes, unknowns } = model;
   // Where a view is written out, its tables must not be mistaken for CTEs.
   const common = model.commonTables.map(foldName);
   const shapes = scopes.flatMap((scope) => shapeOf(scope) ?? [])
     .filter(({ tables }) => !tables.some(({ name }) => common.includes(foldName(name!))));
-  if (unknowns.length > 0 || shapes.length === 0) return [];
+  if (unknowns.length > 0 || shapes.length === 0) return;
 
   // A statement has one 'now', so the clock is read once for the ranges and the merge.
   const parts = partsOf(scopes.flatMap(expressionsOf));
   const readings = clockReadingsIn(parts);
-  if (parts.some(readsClockByRow) || readings.some(({ script }) => script.view)) return [];
+  if (parts.some(readsClockByRow) || readings.some(({ script }) => script.view)) return;
   const parameters = tokenize(root.script.sql).filter(({ kind }) => kind === "parameter")
     .map(({ start, end }) => ({ span: { ...root, start, end }, text: parameterAt(start) }));
   const written = writerOf([...parameters, ...scopes.flatMap(namesWrittenOut)]);
@@ -39,13 +39,15 @@ export function splitsOf(model: Model): Split[] {
     ...parameters,
   ];
 
-  return shapes.values().filter((shape) => !isAnsweredAtOnce(shape))
+  const ways = shapes.values().filter((shape) => !isAnsweredAtOnce(shape))
     .flatMap((shape) => splitsOfShape(shape, [...bound, ...namesWrittenOut(shape.scope)]))
-    .map((split) => ({ ...split, constants })).take(MOST_SPLITS).toArray();
+    .take(MOST_WAYS).toArray();
+  const bindings = bound.map(({ span: { start, end }, text }) => ({ start, end, text }));
+  return ways.length > 0 ? { ways, constants, bindings } : undefined;
 }
 
-function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "constants">> {
-  const { scope, tables, conditions, keys, aggregates } = shape;
+function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Split> {
+  const { scope, tail, tables, conditions, keys, aggregates } = shape;
   const { select, isAggregate, groupBy } = scope;
   const ordering = isAggregate ? [] : select.orderBy.map(({ expression }) => expression);
   const byRow = partsThrough([
@@ -75,8 +77,10 @@ function* splitsOfShape(shape: Shape, edits: Edit[]): Generator<Omit<Split, "con
     const isShared = shared !== undefined;
     const columns = new Columns(shape, writerOf(rowEdits), isShared);
     const recasting = { shape, source, shared, edits, rowEdits, columns };
-    const isRoot = select.use === "statement";
+    const isRoot = select.use === "statement" && select.scopes.length === 1;
     yield {
+      start: scope.start,
+      end: tail.end,
       table: quoteName(source.table!.name),
       rowid: rowidOf(source.table!)!,
       label: source.label,

@@ -4,11 +4,12 @@
 export const [PART_CELL, PART_SUM, PART_AVG] = ["part_cell", "part_sum", "part_avg"];
 /** The places of the sums that every group has, and of the first that a fold names. */
 export const [ROW_COUNT, DISTINCT_VALUES, OWN_SUMS] = [0, 1, 2];
-/** What a merge calls the parts. */
-export const PARTS_LABEL = "#parts";
+/** What a merge calls its parts and their number, by where its SELECT starts. */
+export const partsAt = (offset: number): string => `#parts${offset}`;
+export const partCountAt = (offset: number): string => `:rows${offset}`;
 
-/** Parameters that get their values as it runs: a range's ends, and how many groups they gave. */
-export const [FIRST, LAST, PART_ROWS] = [":first", ":last", ":rows"];
+/** Parameters that get their values as it runs: a range's ends. */
+export const [FIRST, LAST] = [":first", ":last"];
 /** Where the ranges are shares of a value: which one a range is, and the values between them. */
 export const SHARE = ":share";
 export const PIVOTS = [":low", ":middle", ":high"];
@@ -30,7 +31,26 @@ export interface Fold {
   distinct?: number;
 }
 
+/** Other SQL for a piece of the query's text. */
+export interface Replacement {
+  start: number;
+  end: number;
+  text: string;
+}
+
+export interface Splits {
+  /** Each reads one SELECT of the query, and a SELECT may have several. */
+  ways: Split[];
+  /** Further parameters, each with the expression that gives its value once for all ranges. */
+  constants: Record<string, string>;
+  /** They put those, and the names of its own parameters, into the query's text. */
+  bindings: Replacement[];
+}
+
 export interface Split {
+  /** Where the SELECT lies in the query's text. */
+  start: number;
+  end: number;
   /** The table that is read in ranges, as SQL, and a name for its rowid. */
   table: string;
   rowid: string;
@@ -52,8 +72,6 @@ export interface Split {
   /** The most groups that a range can give. */
   mostRangeGroups: number;
 
-  /** Further parameters, each with the expression that gives its value once for all ranges. */
-  constants: Record<string, string>;
   /** Counts the rows of a range, and those of them that no index would skip. */
   reach: string;
   /** What each range runs. */
@@ -61,11 +79,11 @@ export interface Split {
   fold: Fold;
   /** The shared value or else the first key, for each row between two rowids. */
   sample?: string;
-  /** The whole query, with the split SELECT reading the parts. */
+  /** The SELECT, reading the parts. */
   merge: string;
   /** The same for when an index gives the groups, if the order that it gives them in is known. */
   mergeAsIndexed?: string;
-  /** The whole query without ranges, sorting the table into the very order of that index. */
+  /** The SELECT without ranges, sorting the table into the very order of that index. */
   scanAsIndexed?: string;
 
   /** Set by tests: ranges have about so many rows, and are used however small the gain. */

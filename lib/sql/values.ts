@@ -1,5 +1,5 @@
 import { prefixOf } from "../budget.ts";
-import type { Split } from "./split.ts";
+import type { Splits } from "./split.ts";
 import { quoteText } from "./tokens.ts";
 
 const rawJson = (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON;
@@ -16,7 +16,7 @@ export interface Query {
   sql: string;
   params?: Parameters;
   /** Ways to read it in ranges, which a worker may take. */
-  splits?: Split[];
+  splits?: Splits;
   /** It is known to read too little for the engine to be set up for it. */
   isLight?: boolean;
 }

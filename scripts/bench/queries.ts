@@ -69,6 +69,12 @@ export const SHAPES: Work[] = [
   ["best customers, by name", (n) =>
     `SELECT name, round(sum(amount), 2) AS total FROM orders o JOIN customers c ON c.id = o.customer_id
      WHERE o.id <> ${n} GROUP BY c.id ORDER BY total DESC, name LIMIT 10`],
+  ["two years side by side", (n) =>
+    `WITH a AS (SELECT substr(placed, 6, 2) AS month, sum(amount) AS total FROM orders
+       WHERE placed LIKE '2023%' AND id <> ${n} GROUP BY month),
+     b AS (SELECT substr(placed, 6, 2) AS month, sum(amount) AS total FROM orders
+       WHERE placed LIKE '2024%' GROUP BY month)
+     SELECT month, a.total AS before, b.total AS after FROM a JOIN b USING (month)`],
   ["a UNION ALL of counts", (n) =>
     `SELECT count(*) AS n FROM orders WHERE status = 'paid' AND id <> ${n}
      UNION ALL SELECT count(*) FROM orders WHERE status = 'open'`],

@@ -8,9 +8,9 @@ export function startSplitting(launch: Launch, rangeRows: number): Promise<Sessi
   return Session.start(command, { env: { [VARIABLE]: String(rangeRows) } });
 }
 
-/** Only such a server says so. */
-export function wasSplit(reply: Json): boolean {
-  return reply.notices?.some((notice: string) => /^Read in \d+ ranges/.test(notice)) ?? false;
+/** How many of the query's SELECTs were read in ranges. Only such a server says so. */
+export function splitCount({ notices = [] }: Json): number {
+  return notices.filter((notice: string) => /^Read in \d+ ranges/.test(notice)).length;
 }
 
 /** All of a query's result or its error, with reals told from integers and kept to `digits`. */
@@ -18,7 +18,7 @@ export async function outcomeOf(
   session: Session,
   args: object,
   digits = 17,
-): Promise<{ outcome: Json; isSplit: boolean }> {
+): Promise<{ outcome: Json; splits: number }> {
   const marked = (_: string, value: unknown, { source }: { source?: string } = {}): unknown =>
     typeof value === "number" && /[.e]/.test(source!)
       ? { real: Number(value.toPrecision(digits)), sign: source![0] === "-" }
@@ -30,5 +30,5 @@ export async function outcomeOf(
   } while (pages.at(-1).has_more);
   const { code, reason, columns } = pages.at(-1);
   const outcome = code ? { code, reason } : { columns, rows: pages.flatMap(({ rows }) => rows) };
-  return { outcome, isSplit: wasSplit(pages[0]) };
+  return { outcome, splits: splitCount(pages[0]) };
 }

@@ -13,16 +13,18 @@ interface Merging {
   order: number[];
 }
 
-let merging: Merging | undefined;
+/** By where their SELECTs start. */
+const mergings = new Map<number, Merging>();
 
 /** A caller's SQL can name these functions too. */
-function mergedNow(): Merging {
+function mergingAt(offset: number): Merging {
+  const merging = mergings.get(offset);
   if (!merging) throw new Error("no such function");
   return merging;
 }
 
-function cellOf(row: number, column: number): Result {
-  const { groups: { rowids, extremes }, order } = mergedNow();
+function cellOf(offset: number, row: number, column: number): Result {
+  const { groups: { rowids, extremes }, order } = mergingAt(offset);
   if (column >= rowids.length) return extremes[column - rowids.length].resultOf(order[row]);
   const rowid = rowids[column][order[row]];
   return rowid === null ? null : BigInt(rowid);
@@ -33,8 +35,8 @@ function summing(figure: "sum" | "mean"): Accumulator {
   const all = new Sums();
   return {
     add(args): void {
-      const { groups, order } = mergedNow();
-      all.absorbOne(0, groups.sums[args.real(1)], order[args.real(0)]);
+      const { groups, order } = mergingAt(args.real(0));
+      all.absorbOne(0, groups.sums[args.real(2)], order[args.real(1)]);
     },
     remove(): void {
       throw new Error("A merge has no window.");
@@ -45,9 +47,9 @@ function summing(figure: "sum" | "mean"): Accumulator {
 }
 
 const FUNCTIONS = Object.entries({
-  [PART_CELL]: scalar(2, (args) => cellOf(args.real(0), args.real(1))),
-  [PART_SUM]: aggregate(2, () => summing("sum")),
-  [PART_AVG]: aggregate(2, () => summing("mean")),
+  [PART_CELL]: scalar(3, (args) => cellOf(args.real(0), args.real(1), args.real(2))),
+  [PART_SUM]: aggregate(3, () => summing("sum")),
+  [PART_AVG]: aggregate(3, () => summing("mean")),
 });
 const connections = new WeakSet<Connection>();
 
@@ -58,12 +60,17 @@ export function addPartFunctions(connection: Connection): void {
 }
 
 /** Lets SQL read the groups while `work` runs. */
-export function withGroups<T>(groups: Groups, work: () => T): T {
-  const { places } = groups;
-  merging = { groups, order: [...places.keys()].sort((a, b) => places[a] - places[b]) };
+export function withGroups<T>(all: Map<number, Groups>, work: () => T): T {
+  for (const [offset, groups] of all) {
+    const { places } = groups;
+    mergings.set(offset, {
+      groups,
+      order: [...places.keys()].sort((a, b) => places[a] - places[b]),
+    });
+  }
   try {
     return work();
   } finally {
-    merging = undefined;
+    mergings.clear();
   }
 }
