@@ -98,12 +98,29 @@ Deno.test("a query in ranges", async (t) => {
     await check("SELECT day, sum(cents) - (SELECT sum(cents) FROM sale) FROM sale GROUP BY 1", 1);
   });
 
+  await t.step("reads no SELECT that the query does not come to", async () => {
+    const [some, none] = [3, -3].map((id) => `(SELECT cents FROM sale WHERE id = ${id})`);
+    const totals = "(SELECT sum(cents) FROM sale), (SELECT avg(cents) FROM sale)";
+    await check(`SELECT coalesce(${some}, ${totals}) AS n`, 0);
+    await check(`SELECT coalesce(${none}, ${totals}) AS n`, 1);
+    const arms = ["a", "b"].map((name) =>
+      `SELECT '${name}' AS k, day, count(*) FROM sale GROUP BY 2`
+    );
+    await check(`SELECT * FROM (${arms.join(" UNION ALL ")}) WHERE k = 'b'`, 1);
+    await check("SELECT id FROM shop UNION ALL SELECT sum(cents) FROM sale", 0);
+  });
+
   await t.step("runs whole where the result could differ, or an index has it", async () => {
     await check("SELECT group_concat(cents) FROM sale WHERE id % 500 = 0", 0);
     await check("SELECT count(*) FROM sale WHERE random() IS NOT NULL", 0);
     await check("SELECT count(*) FROM sale WHERE julianday('now', cents || ' days') > 0", 0);
     await check("SELECT id, min(cents), max(cents) FROM sale", 0);
     await check("SELECT max(id) FROM sale", 0);
+    const outerWord = await session.call("execute_sql", {
+      sql: `WITH q AS (SELECT count(*) AS n FROM sale WHERE day = "d")
+        SELECT (SELECT n + o.k FROM q) AS n FROM (SELECT '2024-01-02' AS d, 0 AS k LIMIT 1) o`,
+    });
+    deepStrictEqual([outerWord.rows, splitCount(outerWord)], [[[8]], 0]);
     await check(
       "SELECT sum(id) FROM (SELECT id FROM sale GROUP BY day ORDER BY max(cents))",
       0,
@@ -125,7 +142,8 @@ Deno.test("a query in ranges", async (t) => {
   });
 
   await t.step("keeps the functions of its merge to itself", async () => {
-    const { reason } = await session.failure("execute_sql", { sql: "SELECT part_cell(0, 0, 0)" });
+    const sql = "SELECT sum(cents) FROM sale UNION ALL SELECT part_count(0)";
+    const { reason } = await session.failure("execute_sql", { sql });
     ok(reason.startsWith("no such function"), reason);
   });
 

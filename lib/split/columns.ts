@@ -7,8 +7,8 @@ import {
   OWN_SUMS,
   PART_AVG,
   PART_CELL,
+  PART_COUNT,
   PART_SUM,
-  partCountAt,
   partsAt,
   ROW_COUNT,
 } from "../sql/split.ts";
@@ -48,8 +48,8 @@ export class Columns {
   /** A row for each group of the fold. The OFFSET keeps it one source. */
   get parts(): string {
     const { start } = this.shape.scope;
-    return `(WITH RECURSIVE "#n"("#row") AS (SELECT 0 WHERE ${partCountAt(start)} > 0
-      UNION ALL SELECT "#row" + 1 FROM "#n" WHERE "#row" + 1 < ${partCountAt(start)})
+    return `(WITH RECURSIVE "#n"("#row") AS
+      (SELECT 0 UNION ALL SELECT "#row" + 1 FROM "#n" LIMIT ${PART_COUNT}(${start}))
       SELECT "#row" FROM "#n" LIMIT -1 OFFSET 0) AS "${partsAt(start)}"`;
   }
 

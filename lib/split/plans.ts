@@ -28,7 +28,14 @@ export function coursesOf(split: Split, plan: PlanStep[]): Course[] {
   // A subquery that SQLite has merged into the statement no longer runs by itself.
   return plan.filter(isLoop)
     .filter((loop) => isNamed(loop, split.label) && (split.isRoot || loop.parent !== 0))
-    .flatMap((large) => courseFrom(large, split, plan) ?? []);
+    .flatMap((large) => !mayReadOuterRow(large, plan) && courseFrom(large, split, plan) || []);
+}
+
+/** The names in a CTE are looked up where it is used, so there a "word" may be an outer column. */
+function mayReadOuterRow({ parent }: PlanStep, plan: PlanStep[]): boolean {
+  const above = plan.find(({ id }) => id === parent);
+  return above !== undefined &&
+    (above.kind === "subquery" && above.isCorrelated || mayReadOuterRow(above, plan));
 }
 
 function courseFrom(large: LoopStep, split: Split, plan: PlanStep[]): Course | undefined {

@@ -41,7 +41,9 @@ export interface Shape {
 
 export function shapeOf(scope: Scope): Shape | undefined {
   const { select, sources } = scope;
-  if (!keepsScopesApart(select) || select.isCorrelated || select.use === "exists") return;
+  if (
+    select.scopes.length > 1 && !isPlainArm(scope) || select.isCorrelated || select.use === "exists"
+  ) return;
   const layers = scope.from && !scope.script.view && layersOf(scope);
   if (!layers || !areJoinedPlainly(layers)) return;
   const tail = tailOf(scope);
@@ -78,11 +80,15 @@ export function shapeOf(scope: Scope): Shape | undefined {
   return order === "lost" ? undefined : { ...shape, showsRowOrder: order === "shown" };
 }
 
-/** SQLite hands the order and the limit of a compound to its arms, and a UNION may have one unasked. */
-function keepsScopesApart({ operators, orderBy, limit, isRecursive }: Select): boolean {
-  return operators.every((one) =>
-    one === "UNION ALL" && orderBy.length === 0 && !limit && !isRecursive
-  );
+/**
+ * SQLite plans an arm of a compound as it would a SELECT, unless it is to sort or limit them.
+ * Behind the many rows of an arm that is no aggregate, a first page would never come to it.
+ */
+function isPlainArm(arm: Scope): boolean {
+  const { scopes, operators, orderBy, limit, isRecursive } = arm.select;
+  return operators.every((one) => one === "UNION ALL") && orderBy.length === 0 && !limit &&
+    !isRecursive &&
+    scopes.slice(0, scopes.indexOf(arm)).every(({ isAggregate, from }) => isAggregate || !from);
 }
 
 /** A plan does not tell a DISTINCT that sorts from one that takes the rows to be in order already. */

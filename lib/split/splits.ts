@@ -3,7 +3,7 @@
 import { expressionsOf, isCall, isSame, partsOf } from "../query/expressions.ts";
 import type { Model, Scope } from "../query/model.ts";
 import { rowidOf } from "../schema/table.ts";
-import { parameterAt, type Split, type Splits } from "../sql/split.ts";
+import { parameterAt, PART_FUNCTIONS, type Split, type Splits } from "../sql/split.ts";
 import { foldName, quoteName, tokenize } from "../sql/tokens.ts";
 import { literalOf } from "../sql/values.ts";
 import { allocates, withoutAllocation } from "./allocation.ts";
@@ -26,8 +26,9 @@ export function splitsOf(model: Model): Splits | undefined {
     .filter(({ tables }) => !tables.some(({ name }) => common.includes(foldName(name!))));
   if (unknowns.length > 0 || shapes.length === 0) return;
 
-  // A statement has one 'now', so the clock is read once for the ranges and the merge.
   const parts = partsOf(scopes.flatMap(expressionsOf));
+  if (parts.some((part) => isCall(part, ...PART_FUNCTIONS))) return;
+  // A statement has one 'now', so the clock is read once for the ranges and the merge.
   const readings = clockReadingsIn(parts);
   if (parts.some(readsClockByRow) || readings.some(({ script }) => script.view)) return;
   const parameters = tokenize(root.script.sql).filter(({ kind }) => kind === "parameter")

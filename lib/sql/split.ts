@@ -1,12 +1,12 @@
 // A query recast to be read in rowid ranges of one table. lib/split makes and judges these.
 
-/** The SQL functions through which a merge reads the groups: a rowid or an extreme, and a sum. */
-export const [PART_CELL, PART_SUM, PART_AVG] = ["part_cell", "part_sum", "part_avg"];
+/** The SQL functions through which a merge reads the groups: how many, a rowid or an extreme, a sum. */
+export const PART_FUNCTIONS = ["part_count", "part_cell", "part_sum", "part_avg"];
+export const [PART_COUNT, PART_CELL, PART_SUM, PART_AVG] = PART_FUNCTIONS;
 /** The places of the sums that every group has, and of the first that a fold names. */
 export const [ROW_COUNT, DISTINCT_VALUES, OWN_SUMS] = [0, 1, 2];
-/** What a merge calls its parts and their number, by where its SELECT starts. */
+/** What a merge calls its parts, by where its SELECT starts. */
 export const partsAt = (offset: number): string => `#parts${offset}`;
-export const partCountAt = (offset: number): string => `:rows${offset}`;
 
 /** Parameters that get their values as it runs: a range's ends. */
 export const [FIRST, LAST] = [":first", ":last"];

@@ -1,5 +1,5 @@
 // The SQL functions through which a merge reads the groups.
-import { PART_AVG, PART_CELL, PART_SUM } from "../../sql/split.ts";
+import { PART_AVG, PART_CELL, PART_COUNT, PART_SUM } from "../../sql/split.ts";
 import type { Connection } from "../ffi/connection.ts";
 import { cString } from "../ffi/symbols.ts";
 import { type Accumulator, aggregate, scalar } from "../functions/call.ts";
@@ -47,6 +47,7 @@ function summing(figure: "sum" | "mean"): Accumulator {
 }
 
 const FUNCTIONS = Object.entries({
+  [PART_COUNT]: scalar(1, (args) => BigInt(mergingAt(args.real(0)).order.length)),
   [PART_CELL]: scalar(3, (args) => cellOf(args.real(0), args.real(1), args.real(2))),
   [PART_SUM]: aggregate(3, () => summing("sum")),
   [PART_AVG]: aggregate(3, () => summing("mean")),

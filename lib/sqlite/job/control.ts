@@ -62,9 +62,11 @@ export class Control {
     this.#locked(() => this.#address[0] = address);
   }
 
-  /** Worker: asks for an interrupt at this time, without aborting the job. 0 withdraws it. */
-  pauseAt(time: number): void {
-    this.#locked(() => this.#pauseAt[0] = time);
+  /** Worker: asks for an interrupt at this time or sooner, without aborting the job, until disposed. */
+  pauseAt(time: number): Disposable {
+    const before = this.#pauseAt[0];
+    this.#locked(() => this.#pauseAt[0] = Math.min(time, before || Infinity));
+    return { [Symbol.dispose]: () => this.#locked(() => this.#pauseAt[0] = before) };
   }
 
   /** Worker: says where the file is mapped, for as long as it is. */

@@ -67,7 +67,7 @@ export class Reader {
 
   /** Does work that may be given up: nothing comes back if it takes much more than `ms`. */
   within<T>(ms: number, work: () => T): T | undefined {
-    this.control.pauseAt(Date.now() + ms);
+    using _pause = this.control.pauseAt(Date.now() + ms);
     try {
       return work();
     } catch (error) {
@@ -75,8 +75,6 @@ export class Reader {
       const isPaused = hasCode(error, "timeout") ||
         hasCode(error, "sql_error") && this.control.isPauseDue;
       if (!isPaused || this.control.aborted) throw error;
-    } finally {
-      this.control.pauseAt(0);
     }
   }
 }

@@ -2,7 +2,15 @@
 import { replaced } from "../../split/rewriting.ts";
 import { valuesByToken } from "../../sql/parameters.ts";
 import type { PlanStep } from "../../sql/plan_steps.ts";
-import { parameterAt, type Replacement, type Split, type Splits } from "../../sql/split.ts";
+import {
+  FIRST,
+  LAST,
+  parameterAt,
+  type Replacement,
+  SHARE,
+  type Split,
+  type Splits,
+} from "../../sql/split.ts";
 import { tokenize } from "../../sql/tokens.ts";
 import type { Query, SqlValue } from "../../sql/values.ts";
 import { planSteps } from "../ffi/query_plan.ts";
@@ -13,8 +21,9 @@ import type { Reader } from "../job/reader.ts";
 import { firstRow } from "./survey.ts";
 
 const LIGHT_MERGE_GROUPS = 2_000;
-/** The groups of every SELECT stay in memory to the end. */
-const MOST_KEPT_GROUPS = 100_000;
+/** Groups stay in memory to the end, so past this many no further SELECT is read. */
+const FULL_AT_GROUPS = 100_000;
+const TRIAL_MS = 10;
 
 /** What is known of a query once it has compiled. */
 export interface Compiled extends Omit<Read, "statement"> {
@@ -37,7 +46,7 @@ export function compiled(reader: Reader, query: Query): Compiled {
 }
 
 export class Recast {
-  readonly values = new Map<string, SqlValue>();
+  readonly values = new Map<string, SqlValue>([[FIRST, 0], [LAST, 0], [SHARE, 0]]);
   readonly notices: string[] = [];
   readonly #whole: Compiled;
   readonly #accepted: Proposal[] = [];
@@ -68,23 +77,36 @@ export class Recast {
     });
   }
 
-  /** A parameter that has no value yet is 0. */
   bound(sql: string): Query {
     const names = tokenize(sql).filter(({ kind }) => kind === "parameter").map(({ text }) => text);
-    const valueOf = (name: string): SqlValue => this.values.has(name) ? this.values.get(name)! : 0;
-    return { sql, params: Object.fromEntries(names.map((name) => [name, valueOf(name)])) };
+    return { sql, params: Object.fromEntries(names.map((name) => [name, this.values.get(name)!])) };
   }
 
-  hasRoomFor({ start, end }: Split): boolean {
-    const kept = this.#groups.values().reduce((sum, { places }) => sum + places.length, 0);
-    return kept <= MOST_KEPT_GROUPS &&
-      this.#accepted.every((one) => one.end <= start || one.start >= end);
+  get isFull(): boolean {
+    return this.#groups.values().reduce((sum, { places }) => sum + places.length, 0) >
+      FULL_AT_GROUPS;
+  }
+
+  /** Whether it has been replaced, or a SELECT in it or around it. */
+  hasTouched({ start, end }: Split): boolean {
+    return this.#accepted.some((one) => one.start < end && one.end > start);
   }
 
   /** Nothing if the query would name its columns otherwise. */
   propose({ start, end }: Split, text: string): Proposal | undefined {
     const { names, plan } = compiled(this.reader, this.#with({ start, end, text }));
     return names === this.#whole.names ? { start, end, text, plan } : undefined;
+  }
+
+  /** True if the query soon ends without coming to this merge, which would fail for want of groups. */
+  endsWithout(merge: Proposal): boolean | undefined {
+    const { reader } = this;
+    const toEnd = ({ statement }: Read): boolean => {
+      while (statement.step());
+      return true;
+    };
+    const query = { ...this.#with(merge), isLight: true };
+    return withGroups(this.#groups, () => reader.within(TRIAL_MS, () => reader.run(query, toEnd)));
   }
 
   accept(split: Split, proposal: Proposal, groups?: Groups): void {

@@ -8,12 +8,12 @@ import {
   isScanSound,
 } from "../../split/plans.ts";
 import { type Extent, isRising } from "../../split/ranges.ts";
-import { partCountAt, PIVOTS, type Split } from "../../sql/split.ts";
+import { PIVOTS, type Split } from "../../sql/split.ts";
 import type { Query, SqlValue } from "../../sql/values.ts";
 import { addPartFunctions } from "../fold/functions.ts";
 import type { Read } from "../guard/guard.ts";
 import type { Reader } from "../job/reader.ts";
-import { compiled, Recast } from "./recast.ts";
+import { compiled, type Proposal, Recast } from "./recast.ts";
 import { leadRanges, type SharedErrand } from "./sharing.ts";
 import { errandFor, extentOf, glance, isServedByIndex, pivotsFor } from "./survey.ts";
 
@@ -25,6 +25,7 @@ interface Candidate {
   split: Split;
   course: Course;
   extent: Extent;
+  merge: Proposal;
 }
 
 export function runSplit<T>(
@@ -37,7 +38,8 @@ export function runSplit<T>(
     const recast = new Recast(reader, query, splits!);
     if (!recast.readConstants()) return;
     for (const split of splits!.ways) {
-      if (recast.hasRoomFor(split)) ifPossible(() => attempt(recast, split, callForHelp));
+      if (recast.isFull) break;
+      if (!recast.hasTouched(split)) ifPossible(() => attempt(recast, split, callForHelp));
     }
     return recast;
   });
@@ -59,19 +61,21 @@ function attempt(recast: Recast, split: Split, callForHelp: CallForHelp): void {
   const courses = coursesOf(split, plan);
   const extent = courses.length > 0 && extentOf(reader, split);
   if (!extent) return;
-  for (const course of courses) {
-    const mayBeServed = !course.isScan && !split.forcedRows;
-    if (mayBeServed && isServedByIndex(reader, split, extent, recast.bound(split.reach))) continue;
-    const candidate = { recast, split, course, extent };
-    if (ifPossible(() => inRanges(candidate, callForHelp)) || asScan(candidate)) return;
-  }
+  addPartFunctions(reader.guard.connection);
+  const merge = recast.propose(split, split.merge);
+  const course = merge && courses.find((one) => isMergeSound(split, one, merge.plan));
+  if (!course) return;
+  const mayBeServed = !course.isScan && !split.forcedRows;
+  if (mayBeServed && isServedByIndex(reader, split, extent, recast.bound(split.reach))) return;
+  const candidate = { recast, split, course, extent, merge };
+  if (!ifPossible(() => inRanges(candidate, callForHelp))) asScan(candidate);
 }
 
 function inRanges(candidate: Candidate, callForHelp: CallForHelp): boolean {
   const { recast, recast: { reader, values }, split, course, extent } = candidate;
-  addPartFunctions(reader.guard.connection);
-  const merge = split.gives !== "groups" || course.sortsGroups ? split.merge : split.mergeAsIndexed;
-  const proposal = merge && recast.propose(split, merge);
+  const proposal = split.gives !== "groups" || course.sortsGroups
+    ? candidate.merge
+    : split.mergeAsIndexed && recast.propose(split, split.mergeAsIndexed);
   if (!proposal || !isMergeSound(split, course, proposal.plan)) return false;
 
   const pivots = split.isShared ? pivotsFor(split, course, sampleOf(candidate)) : [];
@@ -80,23 +84,21 @@ function inRanges(candidate: Candidate, callForHelp: CallForHelp): boolean {
   const part = recast.bound(split.part);
   const errand = isPartSound(split, course, compiled(reader, part).plan) &&
     errandFor(reader, split, extent, part);
-  if (!errand) return false;
+  // It may stand in a branch of a CASE that is not taken, for one.
+  if (!errand || !split.isRoot && ifPossible(() => recast.endsWithout(proposal))) return false;
 
   const groups = leadRanges(reader, errand, split.isSolitary ? undefined : callForHelp);
-  values.set(partCountAt(split.start), groups.places.length);
   if (split.forcedRows) recast.notices.push(`Read in ${errand.ranges.length} ranges.`);
   recast.accept(split, proposal, groups);
   return true;
 }
 
 /** Where groups are many and scattered, a walk through their index would leap about the table. */
-function asScan(candidate: Candidate): boolean {
+function asScan(candidate: Candidate): void {
   const { recast, split, course } = candidate;
   const scan = course.walksIndex && !split.isShared && split.scanAsIndexed;
   const proposal = scan && !isRising(sampleOf(candidate)) && recast.propose(split, scan);
-  if (!proposal || !isScanSound(split, course, proposal.plan)) return false;
-  recast.accept(split, proposal);
-  return true;
+  if (proposal && isScanSound(split, course, proposal.plan)) recast.accept(split, proposal);
 }
 
 function sampleOf({ recast, split, extent }: Candidate): SqlValue[] {
