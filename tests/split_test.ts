@@ -239,6 +239,7 @@ Deno.test("a fold tells values apart, and puts them together, as SQLite does", a
   };
   await check("SELECT count(DISTINCT v), count(v) FROM $", "t", 1);
   await check("SELECT v, typeof(v), count(*) FROM $ GROUP BY v", "t", 1);
+  await check("SELECT v + 0 AS k, max(rowid) FROM $ GROUP BY k", "t", 0);
   await check("SELECT typeof(v) AS k, min(v), max(v) FROM $ GROUP BY k", "t", 1);
   await check(
     "SELECT sum(v), avg(v), max(v) FROM $ WHERE typeof(v) IN ('text', 'blob')",

@@ -1,8 +1,16 @@
 // A group shows its first row, or else the row of its one min or max, and of equal extremes the
 // first. A group of parts does the same, as long as the parts keep the order of the rows.
-import { isAggregate, isCall, isSame, partsOf, referencesIn } from "../query/expressions.ts";
+import {
+  isAggregate,
+  isCall,
+  isSame,
+  partsOf,
+  referencesIn,
+  withoutCollation,
+} from "../query/expressions.ts";
 import type { Call, Expression, Scope, Source } from "../query/model.ts";
 import { uniqueKeysOf } from "../schema/keys.ts";
+import { definitionOf } from "./derived.ts";
 import { isExact } from "./values.ts";
 
 /**
@@ -22,7 +30,12 @@ export function rowOrderIn(
   // SQLite applies a condition on the keys to each row, where it may tell equal keys apart.
   const mayFilterKeys = scope.select.use !== "statement" ||
     scope.having.some((term) => !partsOf(term).some(isAggregate));
-  const isLost = aggregates.some(({ isDistinct }) => isDistinct) ||
+  // Newer versions take a computed key from the first row, even beside the row of an extreme.
+  const showsTwoRows = extremes.length > 0 &&
+    scope.groupBy.some((key) =>
+      !isExact(key) && definitionOf(withoutCollation(key)).kind !== "column"
+    );
+  const isLost = showsTwoRows || aggregates.some(({ isDistinct }) => isDistinct) ||
     !hasExactKeys && mayFilterKeys || showsOneRow && !isRowSettled(scope, extremes);
   return isLost ? "lost" : "shown";
 }
