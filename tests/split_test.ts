@@ -65,7 +65,7 @@ Deno.test("a query in ranges", async (t) => {
     await check("SELECT DISTINCT substr(day, 1, 7) FROM placed ORDER BY 1", 1);
     await check(
       `WITH dear AS (SELECT cents / 100 AS band, day FROM sale WHERE cents > ?)
-       SELECT band, max(day) FROM (SELECT * FROM dear WHERE day > '2024-03') GROUP BY band`,
+       SELECT band, count(day) FROM (SELECT * FROM dear WHERE day > '2024-03') GROUP BY band`,
       1,
       [500],
     );
