@@ -32,12 +32,12 @@ interface Measured {
   tokens: number;
 }
 
-/** Servers differ in the order of an object's keys, in how they print dates, and in float sums. */
+/** Servers differ in the order of an object's keys, in how they print dates and digits, and in float sums. */
 function checkAgreement(name: string, ours: Json[][], theirs: Json[][]): void {
   const plain = (cell: Json): string => String(cell).replace(/(?<=\d)T(\d\d:\d\d:\d\d)Z$/, " $1");
-  const isNumber = (cell: Json): boolean => typeof cell === "number";
+  const isNumber = (cell: Json): boolean => /^-?\d+(\.\d+)?(e[+-]\d+)?$/.test(String(cell));
   const cellsOf = (row: Json[]): Json[] => [
-    ...row.filter(isNumber).sort((a, b) => a - b),
+    ...row.filter(isNumber).map(Number).sort((a, b) => a - b),
     ...row.filter((cell) => !isNumber(cell)).map(plain).sort(),
   ];
   const isNear = (a: Json, b: Json): boolean =>
