@@ -222,7 +222,7 @@ Deno.test("a fold tells values apart, and puts them together, as SQLite does", a
   const values =
     `(1), (1.0), ('1'), (x'31'), (0), (-0.0), (''), (x''), (NULL), ('a' || char(0) || 'b'),
     ('a'), (9007199254740992), (9007199254740993), (9007199254740992.0), (1e19), (9), (1721000),
-    ('2024-02-29 23:59'), ('1.5x')`;
+    (1720970), (1720600), ('2024-02-29 23:59'), ('1.5x')`;
   await using session = await splitting(
     folder,
     `CREATE TABLE t (v); INSERT INTO t VALUES ${values}, ${values};
@@ -249,6 +249,7 @@ Deno.test("a fold tells values apart, and puts them together, as SQLite does", a
   for (const format of ["%Y", "%Y-%m", "%Y-%m-%d %H:%M", "%m", "%d", "%H", "%j"]) {
     const text = `strftime('${format}', v)`;
     await check(`SELECT min(${text}), max(${text}), count(*) FROM $ GROUP BY ${text}`, "t", 1);
+    await check(`SELECT ${text} AS k, count(*) FROM $ GROUP BY k`, "t", 1);
   }
   await check("SELECT count(*) FROM $ WHERE upper(v) LIKE 'a%' OR lower(v) LIKE '1'", "t", 1);
   await check("SELECT lower(v) AS k, count(*) FROM $ WHERE k LIKE '%' GROUP BY k", "t", 1);

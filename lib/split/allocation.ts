@@ -3,7 +3,7 @@
 import { isCall, isOperation, textValueOf } from "../query/expressions.ts";
 import type { Expression } from "../query/model.ts";
 import { partsThrough } from "./derived.ts";
-import type { Edit } from "./rewriting.ts";
+import type { Edit, Writer } from "./rewriting.ts";
 
 const ALLOCATING = "char concat concat_ws format hex lower printf quote replace strftime upper"
   .split(" ");
@@ -44,15 +44,24 @@ function inAnyCase({ args: [subject], start }: Expression): Edit[] {
 }
 
 function asPiece(part: Expression): Edit[] {
+  const piece = pieceFor(part);
+  if (!piece) return [];
+  // The two spell a year before 0 differently. Its sign sorts before '0'.
+  const text: Edit["text"] = (write) =>
+    `coalesce(nullif(max(${piece(write, 0)}, '0'), '0'), strftime(${part.args.map(write)}))`;
+  return [{ span: part, text }];
+}
+
+/** Rows that agree in this agree in the key. The merge computes the key itself, so less will do. */
+export function standInForKey(key: Expression, write: Writer): string {
+  // One more character leaves room for the sign of a year.
+  return pieceFor(key)?.(write, 1) ?? `(${write(key).trim()})`;
+}
+
+function pieceFor(part: Expression): ((write: Writer, more: number) => string) | undefined {
   const [format, ...time] = isCall(part, "strftime") ? part.args : [];
   const piece = time.length > 0 && PIECES.get(textValueOf(format));
-  if (!piece || partsThrough(time).some((one) => isCall(one, "strftime"))) return [];
+  if (!piece || partsThrough(time).some((one) => isCall(one, "strftime"))) return;
   const [name, start, length] = piece;
-  const text: Edit["text"] = (write) => {
-    const args = time.map(write);
-    // The two spell a year before 0 differently. Its sign sorts before '0'.
-    return `coalesce(nullif(max(substr(${name}(${args}), ${start}, ${length}), '0'), '0'),
-      strftime(${write(format)}, ${args}))`;
-  };
-  return [{ span: part, text }];
+  return (write, more) => `substr(${name}(${time.map(write)}), ${start}, ${length + more})`;
 }

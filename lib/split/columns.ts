@@ -12,6 +12,7 @@ import {
   partsAt,
   ROW_COUNT,
 } from "../sql/split.ts";
+import { standInForKey } from "./allocation.ts";
 import { rowidIn, tablesOf } from "./derived.ts";
 import type { Edit, Writer } from "./rewriting.ts";
 import type { Shape } from "./shape.ts";
@@ -38,7 +39,7 @@ export class Columns {
     const rowids = reread.flatMap(tablesOf).map((one) => this.#output(rowidIn(scope, one)));
     const keys = scope.isAggregate || scope.isDistinct
       ? [...shape.keys, ...left.flatMap(({ args }) => args)]
-        .map((key) => this.#output(`(${write(key).trim()})`))
+        .map((key) => this.#output(standInForKey(key, write)))
       : rowids;
     this.fold = { rowids, keys, sums: [], extremes: [], showsExtreme: showsRowOrder };
     this.merging = aggregates.filter((call) => !left.includes(call))
