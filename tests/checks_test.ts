@@ -151,8 +151,9 @@ Deno.test("a query that runs but is probably wrong", async (t) => {
     return notices.filter((notice) => /^[a-z_]+: /.test(notice));
   };
 
-  // Checks have little time, and a busy machine spends it all while a worker starts.
-  for (let tries = 0; tries < 20 && (await noticesOn(MISTAKES[0][0])).length === 0; tries++);
+  // Checks have little time, and a slow machine spends it all while a worker starts and warms up.
+  await server.rows("SELECT value FROM json_each('[1]')");
+  for (const [sql] of MISTAKES) await noticesOn(sql);
 
   await t.step("is told what is so, and its mended form is left alone", async () => {
     const faults = [];
