@@ -144,15 +144,21 @@ const RIGHT = [
   "SELECT title FROM film WHERE length IS NULL OR length < 70 ORDER BY length, film_id LIMIT 2",
 ];
 
+/** Checks have little time, and a slow machine spends it all while a worker starts. */
+async function serveWithWorker(sql, options) {
+  const server = await serve(sql, options);
+  await server.rows("SELECT value FROM json_each('[1]')");
+  return server;
+}
+
 Deno.test("a query that runs but is probably wrong", async (t) => {
-  await using server = await serve(SCHEMA, { output: true });
+  await using server = await serveWithWorker(SCHEMA, { output: true });
   const noticesOn = async (sql, params) => {
     const { notices = [] } = await server.call("execute_sql", { sql, params });
     return notices.filter((notice) => /^[a-z_]+: /.test(notice));
   };
 
-  // Checks have little time, and a slow machine spends it all while a worker starts and warms up.
-  await server.rows("SELECT value FROM json_each('[1]')");
+  // A check is slow at its first run.
   for (const [sql] of MISTAKES) await noticesOn(sql);
 
   await t.step("is told what is so, and its mended form is left alone", async () => {
@@ -237,7 +243,7 @@ Deno.test("a query that runs but is probably wrong", async (t) => {
 });
 
 Deno.test("a large table is checked by its first rows, and says no more than they show", async () => {
-  await using server = await serve(`
+  await using server = await serveWithWorker(`
     CREATE TABLE shop (id INTEGER PRIMARY KEY, rent REAL); ${
     numbers(50)
   } INSERT INTO shop SELECT i, i FROM n;
