@@ -14,7 +14,7 @@ export function mergesOf(
 ): Pick<Split, "merge" | "mergeAsIndexed" | "scanAsIndexed"> {
   const { scope, layers, tables, tail, reread, hasWindow } = shape;
   const { script, select, groupBy } = scope;
-  const whole = (inside: Edit[]): string =>
+  const selectWith = (inside: Edit[]): string =>
     writerOf([...inside, ...edits])({ script, start: scope.start, end: tail.end });
 
   const writeSource = writerOf([...writtenOut(layers), ...tables.map(unindexed), ...edits]);
@@ -32,7 +32,7 @@ export function mergesOf(
     joins.join("")
   }`;
   merging.push({ span: { script, start: scope.start, end: tail.start }, text: head });
-  const merge = whole(merging);
+  const merge = selectWith(merging);
 
   const isOrderKnown = groupBy.length === 1 && isExact(groupBy[0]) && !hasWindow &&
     tables.every(({ table }) =>
@@ -44,8 +44,10 @@ export function mergesOf(
   const rising = select.orderBy.length === 1
     ? [{ span: { script, start, end }, text: "BY NULL," }]
     : [];
-  const scan = sortsLikeIndex(scope, source) ? whole([unindexed(source), ...rising]) : undefined;
-  return { merge, mergeAsIndexed: whole([...merging, ...rising]), scanAsIndexed: scan };
+  const scan = sortsLikeIndex(scope, source)
+    ? selectWith([unindexed(source), ...rising])
+    : undefined;
+  return { merge, mergeAsIndexed: selectWith([...merging, ...rising]), scanAsIndexed: scan };
 }
 
 /** The joins of a merge have no USING, and its parts have a rowid of their own. */

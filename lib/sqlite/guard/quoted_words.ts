@@ -1,5 +1,6 @@
 // Double quotes mean a name, except around a compared value or inside a stored view.
 import { hasCode } from "../../errors.ts";
+import { replaced } from "../../split/rewriting.ts";
 import { endOf, parse } from "../../sql/parser.ts";
 import { type QuotedWord, quotedWordsIn } from "../../sql/quoted_words.ts";
 import { type Connection, DOUBLE_QUOTED_STRINGS } from "../ffi/connection.ts";
@@ -66,12 +67,14 @@ function wordsIn(sql: string): QuotedWord[] | undefined {
 
 /** Respells the words with backticks, which never fall back to text. */
 function pinned(sql: string, words: QuotedWord[]): string {
-  let [result, copied] = ["", 0];
-  for (const { node } of words) {
-    result += `${sql.slice(copied, node.span.offset)} \`${node.name.replaceAll("`", "``")}\` `;
-    copied = endOf(node);
-  }
-  return result + sql.slice(copied);
+  return replaced(
+    sql,
+    words.map(({ node }) => ({
+      start: node.span.offset,
+      end: endOf(node),
+      text: `\`${node.name.replaceAll("`", "``")}\``,
+    })),
+  );
 }
 
 /** The name in a "no such column" error. Newer versions add a remark if it was double-quoted. */
